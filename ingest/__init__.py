@@ -1,0 +1,1 @@
+"""A folder of documents becomes searchable passages. Nothing here imports `desk`."""
