@@ -1,0 +1,1 @@
+"""How a ticket is judged: its category, whether it needs a person, its severity and its duplicates."""
