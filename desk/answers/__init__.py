@@ -1,0 +1,1 @@
+"""From a question to a cited answer, with no chat model."""
