@@ -1,0 +1,1 @@
+"""Tickets: their model, storage, intake and delivery."""
