@@ -44,6 +44,9 @@ class Embedder(ABC):
         """As in DESK_EMBEDDER. Vectors stored under different names are never compared."""
         self._single = lru_cache(maxsize=256)(lambda text: self.embed([text])[0])
 
+    def prepare(self) -> None:  # noqa: B027
+        """Load what `fits` needs, or raise DeskError."""
+
     def embed(self, texts: Sequence[str]) -> Vectors:
         """One unit vector a row. Text past the model's limit is not read."""
         import numpy as np

@@ -1,46 +1,146 @@
-"""The default embedder: a sentence model as ONNX, with no PyTorch."""
+"""The default embedder: a mean-pooled sentence model as ONNX, with no PyTorch."""
+
+from __future__ import annotations
 
 import os
+import platform
+import threading
+from collections.abc import Iterator
+from hashlib import blake2b
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
+from ingest.embedding import MAX_TOKENS, Embedder, Vectors
+from ingest.embedding.model_files import cache_root, find_file
+from ingest.errors import DeskError
+
+if TYPE_CHECKING:
+    from tokenizers import Tokenizer
+
+# onnxruntime sends telemetry unless this is set before it is imported.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
-from functools import cached_property
+GRAPHS = ("onnx/model_quantized.onnx", "model_quantized.onnx", "onnx/model.onnx", "model.onnx")
+BATCH_TOKENS = 384
+QUERY_THREADS = 4
 
-import numpy as np
-import onnxruntime
-from huggingface_hub import try_to_load_from_cache
-from tokenizers import Tokenizer
 
-from ingest.embedding import MAX_TOKENS, Embedder
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 class OnnxEmbedder(Embedder):
-    workers = 2
+    """One text is spread over several cores, for latency. Batches get a core each, for throughput."""
 
-    def __init__(self, name, model):
+    def __init__(self, name: str, model: str) -> None:
         super().__init__(name)
-        self.model = model
+        self.workers = usable_cores()
+        self._model = model
+        self._loading = threading.Lock()
+        self._tokenizer: Tokenizer | None = None
+        self._sessions: dict[int, Any] = {}
 
-    @cached_property
-    def _tokenizer(self):
-        tokenizer = Tokenizer.from_file(try_to_load_from_cache(self.model, "tokenizer.json"))
-        tokenizer.no_padding()
-        tokenizer.enable_truncation(MAX_TOKENS)
-        return tokenizer
+    def prepare(self) -> None:
+        self._load_tokenizer()
 
-    @cached_property
-    def _session(self):
+    def fits(self, text: str) -> bool:
+        if len(text) <= MAX_TOKENS - 2 and text.isascii():
+            return True
+        return len(self._load_tokenizer().encode_batch_fast([text])[0]) <= MAX_TOKENS
+
+    def _embed(self, texts: list[str]) -> Vectors:
+        import numpy as np
+
+        encoded = [self._load_tokenizer().encode_batch_fast([text])[0].ids for text in texts]
+        tokens = [ids if len(ids) <= MAX_TOKENS else ids[: MAX_TOKENS - 1] + ids[-1:] for ids in encoded]
+        session = self._session(min(self.workers, QUERY_THREADS) if len(texts) == 1 else 1)
+        names = [argument.name for argument in session.get_inputs()]
+        pooled: dict[int, Vectors] = {}
+        for batch in _by_length(tokens):
+            ids = np.zeros((len(batch), len(tokens[batch[-1]])), np.int64)
+            mask = np.zeros_like(ids)
+            for row, position in enumerate(batch):
+                ids[row, : len(tokens[position])] = tokens[position]
+                mask[row, : len(tokens[position])] = 1
+            feed = {"input_ids": ids, "attention_mask": mask, "token_type_ids": np.zeros_like(ids)}
+            states = session.run(None, {name: feed[name] for name in names})[0]
+            pooled.update(zip(batch, (mask[:, None].astype(np.float32) @ states)[:, 0], strict=True))
+        return np.array([pooled[position] for position in range(len(texts))])
+
+    def _load_tokenizer(self) -> Tokenizer:
+        with self._loading:
+            if self._tokenizer is None:
+                from tokenizers import Tokenizer
+
+                file = find_file(self._model, ["tokenizer.json"])
+                try:
+                    tokenizer = Tokenizer.from_file(str(file))
+                except Exception as error:  # the library raises no narrower class
+                    raise _damaged(file, error) from error
+                # The published file pads and cuts to 128 tokens, though the model reads more.
+                tokenizer.no_padding()
+                tokenizer.no_truncation()
+                self._tokenizer = tokenizer
+            return self._tokenizer
+
+    def _session(self, threads: int) -> Any:
+        with self._loading:
+            if threads not in self._sessions:
+                graph = find_file(self._model, GRAPHS)
+                try:
+                    self._sessions[threads] = _open_session(graph, threads)
+                except Exception as error:  # onnxruntime's errors share no base class
+                    raise _damaged(graph, error) from error
+            return self._sessions[threads]
+
+
+def _by_length(tokens: list[list[int]]) -> Iterator[list[int]]:
+    """Positions of the texts, in batches of similar length that fit the processor's cache."""
+    batch: list[int] = []
+    for position in sorted(range(len(tokens)), key=lambda position: len(tokens[position])):
+        if batch and (len(batch) + 1) * len(tokens[position]) > BATCH_TOKENS:
+            yield batch
+            batch = []
+        batch.append(position)
+    yield batch
+
+
+def _open_session(graph: Path, threads: int) -> Any:
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads
+    options.log_severity_level = 3
+    if fused := _fused(graph):
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    return onnxruntime.InferenceSession(fused or graph, options, providers=["CPUExecutionProvider"])
+
+
+def _fused(graph: Path) -> Path | None:
+    """A cached copy of the graph with its operators fused, which loads faster. None if the cache is read-only."""
+    import onnxruntime
+
+    stat = graph.stat()
+    key = f"{graph.resolve()} {stat.st_size} {stat.st_mtime_ns} {onnxruntime.__version__} {platform.machine()}"
+    fused = cache_root() / "desk" / f"{blake2b(key.encode(), digest_size=12).hexdigest()}.onnx"
+    if not fused.exists():
+        draft = fused.with_name(f"{os.urandom(8).hex()}.draft.onnx")
+        try:
+            fused.parent.mkdir(parents=True, exist_ok=True)
+            draft.touch()
+        except OSError:
+            return None
         options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1
-        return onnxruntime.InferenceSession(try_to_load_from_cache(self.model, "onnx/model_quantized.onnx"), options)
+        options.log_severity_level = 3
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_EXTENDED
+        options.optimized_model_filepath = str(draft)
+        try:
+            onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
+            draft.replace(fused)
+        finally:
+            draft.unlink(missing_ok=True)
+    return fused
 
-    def fits(self, text):
-        return len(text) <= MAX_TOKENS - 2 or not self._tokenizer.encode(text).overflowing
 
-    def _embed(self, texts):
-        rows = []
-        for text in texts:
-            ids = np.array([self._tokenizer.encode(text).ids])
-            feed = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
-            rows.append(self._session.run(None, feed)[0][0].mean(axis=0))
-        return np.array(rows)
+def _damaged(file: Path, error: Exception) -> DeskError:
+    return DeskError(f"Cannot load {file}: {error}\nDelete the file to download it again, or copy it afresh.")
