@@ -110,7 +110,7 @@ class Library:
         from ingest.versions import version_key
 
         count = select(func.count()).where(passages.c.document_id == documents.c.id).scalar_subquery()
-        query = select(documents.c["package", "aliases", "versions"], count.label("passages"))
+        query = select(*documents.c["package", "aliases", "versions"], count.label("passages"))
         found = []
         with self.database.read() as connection:
             for folder in connection.execute(select(folders).order_by(folders.c.path)).all():

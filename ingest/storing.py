@@ -50,7 +50,7 @@ def store_document(
     )
 
     stored: defaultdict[int, deque[tuple[int, list[Any]]]] = defaultdict(deque)
-    columns = select(passages.c["id", *CONTENT, *PLACE]).where(passages.c.document_id == document_id)
+    columns = select(*passages.c["id", *CONTENT, *PLACE]).where(passages.c.document_id == document_id)
     for old in connection.execute(columns.order_by(passages.c.first_line)).mappings():
         stored[_content(old)].append((old["id"], [old[name] for name in PLACE]))
     for some in batches(document.passages):

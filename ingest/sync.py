@@ -62,7 +62,7 @@ class FolderSync:
         self._done = 0.0
         self._changed: list[str] = []
         self._unchanged = 0
-        query = select(documents.c["source", "id", "fingerprint"]).join(folders).where(folders.c.path == str(root))
+        query = select(*documents.c["source", "id", "fingerprint"]).join(folders).where(folders.c.path == str(root))
         with database.read() as connection:
             self._known = {row.source: row for row in connection.execute(query)}
 

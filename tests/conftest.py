@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import socket
 import uuid
 from dataclasses import dataclass
 from pathlib import Path
@@ -126,3 +127,11 @@ def cli(capsys):
         return Ran(status, *capsys.readouterr())
 
     return call
+
+
+@pytest.fixture
+def closed_port():
+    """A loopback port that this test holds and that refuses connections."""
+    with socket.socket() as holder:
+        holder.bind(("127.0.0.1", 0))
+        yield holder.getsockname()[1]

@@ -56,7 +56,7 @@ class Embedder(ABC):
         return vectors
 
     def embed_one(self, text: str) -> Vectors:
-        """The vector of a query or a ticket, alone because an int8 vector depends on its batch. Do not modify it."""
+        """The vector of a query or a ticket. Recent ones are remembered, so do not modify it."""
         return self._single(text)
 
     def fits(self, text: str) -> bool:

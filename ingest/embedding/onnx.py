@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import platform
 import threading
-from collections.abc import Iterator
 from hashlib import blake2b
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -19,9 +18,10 @@ if TYPE_CHECKING:
 
 # onnxruntime sends telemetry unless this is set before it is imported.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+# The cores are already taken by one worker each.
+os.environ.setdefault("TOKENIZERS_PARALLELISM", "false")
 
 GRAPHS = ("onnx/model_quantized.onnx", "model_quantized.onnx", "onnx/model.onnx", "model.onnx")
-BATCH_TOKENS = 384
 QUERY_THREADS = 4
 
 
@@ -30,7 +30,11 @@ def usable_cores() -> int:
 
 
 class OnnxEmbedder(Embedder):
-    """One text is spread over several cores, for latency. Batches get a core each, for throughput."""
+    """One text is spread over several cores, for latency. Lists get a core each, for throughput.
+
+    Texts run one at a time: an int8 vector depends on its batch, and batching saves under a tenth
+    of the time, which padding then spends.
+    """
 
     def __init__(self, name: str, model: str) -> None:
         super().__init__(name)
@@ -51,21 +55,15 @@ class OnnxEmbedder(Embedder):
     def _embed(self, texts: list[str]) -> Vectors:
         import numpy as np
 
-        encoded = [self._load_tokenizer().encode_batch_fast([text])[0].ids for text in texts]
-        tokens = [ids if len(ids) <= MAX_TOKENS else ids[: MAX_TOKENS - 1] + ids[-1:] for ids in encoded]
         session = self._session(min(self.workers, QUERY_THREADS) if len(texts) == 1 else 1)
         names = [argument.name for argument in session.get_inputs()]
-        pooled: dict[int, Vectors] = {}
-        for batch in _by_length(tokens):
-            ids = np.zeros((len(batch), len(tokens[batch[-1]])), np.int64)
-            mask = np.zeros_like(ids)
-            for row, position in enumerate(batch):
-                ids[row, : len(tokens[position])] = tokens[position]
-                mask[row, : len(tokens[position])] = 1
-            feed = {"input_ids": ids, "attention_mask": mask, "token_type_ids": np.zeros_like(ids)}
-            states = session.run(None, {name: feed[name] for name in names})[0]
-            pooled.update(zip(batch, (mask[:, None].astype(np.float32) @ states)[:, 0], strict=True))
-        return np.array([pooled[position] for position in range(len(texts))])
+        pooled = []
+        for encoding in self._load_tokenizer().encode_batch_fast(texts):
+            tokens = encoding.ids
+            ids = np.array([tokens[:-1][: MAX_TOKENS - 1] + tokens[-1:]], np.int64)
+            feed = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
+            pooled.append(session.run(None, {name: feed[name] for name in names})[0][0].sum(axis=0))
+        return np.array(pooled)
 
     def _load_tokenizer(self) -> Tokenizer:
         with self._loading:
@@ -92,17 +90,6 @@ class OnnxEmbedder(Embedder):
                 except Exception as error:  # onnxruntime's errors share no base class
                     raise _damaged(graph, error) from error
             return self._sessions[threads]
-
-
-def _by_length(tokens: list[list[int]]) -> Iterator[list[int]]:
-    """Positions of the texts, in batches of similar length that fit the processor's cache."""
-    batch: list[int] = []
-    for position in sorted(range(len(tokens)), key=lambda position: len(tokens[position])):
-        if batch and (len(batch) + 1) * len(tokens[position]) > BATCH_TOKENS:
-            yield batch
-            batch = []
-        batch.append(position)
-    yield batch
 
 
 def _open_session(graph: Path, threads: int) -> Any:
