@@ -1,35 +1,91 @@
-"""Text as BM25 terms."""
+"""Text as BM25 terms. An identifier counts as itself and as its parts."""
 
 import re
+import threading
 from array import array
 from collections import Counter
-from collections.abc import Sequence
-from itertools import chain
+from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
+from itertools import chain, pairwise
+from zlib import crc32
 
-from qdrant_edge import Bm25, Bm25Config, SparseVector
+from qdrant_edge import SparseVector
+from Stemmer import Stemmer
 
 from ingest.passage import Passage
 
-TERMS_VERSION = 1
+TERMS_VERSION = 2
 """Part of every index's name: raise it when the terms change, and indexes are built again."""
 
-_BM25 = Bm25(Bm25Config(avg_len=40))
-_HUMPS = re.compile(r"(?<=[a-z])(?=[A-Z])|_")
+# BM25's usual constants, and the terms in a typical passage.
+SATURATION, LENGTH_EFFECT, TYPICAL_LENGTH = 1.2, 0.75, 40
+
+WORD = re.compile(r"\w+(?:(?:[.-]|::|/(?=\d))\w+)*(?:['’][a-z]+)?")
+LINK = re.compile(r"https?://\S+")
+JOINT = re.compile(r"[./-]|::")
+PART = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[^\W\dA-Z_]+|\d+")
+MAX_WORD = 200
+
+STOP_WORDS = frozenset(
+    """a about also am an and any are as at be because been being both but by can could did do does doing each for from
+    had has have having he her here his how i if in into is it its just may me might my of on onto or our ours shall she
+    should so some such than that the their them then there these they this those to too us very was we were what when
+    where whether which while who whom why will with would you your don doesn didn isn aren wasn won couldn""".split()  # noqa: SIM905
+)
+
+_stemmer, _stemming = Stemmer("english", 0), threading.Lock()
+
+
+def words(text: str) -> list[str]:
+    """Words and whole identifiers, as written."""
+    return WORD.findall(LINK.sub(" ", text))
+
+
+@lru_cache(maxsize=50_000)
+def term(word: str) -> int:
+    """The term for a word, or for an identifier as a whole, however it is cased or joined."""
+    with _stemming:  # a stemmer holds state
+        stem: str = _stemmer.stemWord(JOINT.sub("", word).replace("_", "").lower() if word[:1] > "9" else word)
+    return crc32(stem.encode())
+
+
+@lru_cache(maxsize=50_000)
+def word_terms(word: str) -> tuple[int, ...]:
+    """`app.json_encoder` gives itself, `json_encoder`, app, json and encoder."""
+    word = word[:MAX_WORD].replace("’", "'").partition("'")[0]
+    if word.replace(".", "").isdigit():
+        return (term(word),)
+    names = JOINT.split(word)
+    parts = [part for name in names for part in PART.findall(name) if len(part) > 1]
+    forms = [*map("".join, pairwise(names)), *names, *parts]
+    return tuple(dict.fromkeys(term(form) for form in forms if len(form) > 1 and form.lower() not in STOP_WORDS))
+
+
+def text_terms(text: str) -> Iterable[int]:
+    return chain.from_iterable(map(word_terms, words(text)))
 
 
 def passage_terms(passage: Passage) -> SparseVector:
-    return _BM25.embed_document(_with_parts(passage.text))
+    counts = Counter(text_terms(passage.text))
+    damping = SATURATION * (1 - LENGTH_EFFECT + LENGTH_EFFECT * counts.total() / TYPICAL_LENGTH)
+    return sparse({key: count * (SATURATION + 1) / (count + damping) for key, count in counts.items()})
+
+
+def sparse(weights: Mapping[int, float]) -> SparseVector:
+    keys = sorted(weights)
+    return SparseVector(keys, [weights[key] for key in keys])
 
 
 def query_terms(text: str) -> SparseVector:
-    return _BM25.embed_query(_with_parts(text))
+    return sparse(dict.fromkeys(text_terms(text), 1.0))
+
+
+# No text has this term, so it can stand for every passage.
+EVERY_PASSAGE = 0
 
 
 def vocabulary(passages: Sequence[Passage]) -> bytes:
     """Sorted pairs of a term and how many of the passages have it."""
-    counts = Counter(term for passage in passages for term in passage_terms(passage).indices)
+    counts = Counter(chain.from_iterable(set(text_terms(passage.text)) for passage in passages))
+    counts[EVERY_PASSAGE] = len(passages)
     return array("I", chain.from_iterable(sorted(counts.items()))).tobytes()
-
-
-def _with_parts(text: str) -> str:
-    return " ".join([text, *(_HUMPS.sub(" ", word) for word in text.split() if _HUMPS.search(word))])

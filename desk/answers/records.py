@@ -8,7 +8,9 @@ from ingest.passage import Kind, Passage
 Intent = Literal["question", "fix", "history", "checklist"]
 """Any question; "is it fixed?", which looks forward; "when did it change?"; "what breaks from A to B?"."""
 
-Decline = Literal["empty", "unknown_package", "version", "advisory", "unsupported", "failed", "handed_off"]
+Decline = Literal[
+    "empty", "unknown_package", "version", "advisory", "unsupported", "no_question", "failed", "handed_off"
+]
 
 HEADINGS: dict[Kind, str] = {
     "breaking": "Breaking changes",
