@@ -27,9 +27,22 @@ class Passage:
     role: Role = "body"
     """What this part says within its entry."""
     url: str | None = None
+    context: str = ""
+    """The start of `text` that only repeats headings or a parent bullet, so that the passage stands alone."""
+    title: str = ""
+    """The heading of a change that has one. A bullet has none: it is its own summary."""
+    breaks: bool = False
+    """Whether it belongs on an upgrade checklist: breaking, removed, or worded as a change in behaviour."""
+    reverted: bool = False
+    """Whether the notes have struck it through."""
     id: int = 0
     """Set once stored, as is `document`."""
     document: int = 0
+
+    @property
+    def body(self) -> str:
+        """The passage's own words."""
+        return self.text[len(self.context) :]
 
 
 @dataclass(frozen=True, slots=True)
