@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Any, TypeVar, get_args
 
 from desk.agent import small_talk
 from desk.agent.chat_model import ChatModel, Readiness
-from desk.agent.conversations import Conversation, Conversations, Turn
+from desk.agent.conversations import RECENT_TURNS, Conversation, Conversations, Turn
 from desk.agent.inquiry import Inquiry
 from desk.agent.requesters import Requesters, optional_key
-from desk.answers.records import Answer, ModelCall, Overrides, Scope, Understanding, citation
+from desk.answers.records import Answer, ModelCall, Overrides, Scope, Understanding
 from desk.settings import SearchMode, Settings
 from desk.tickets.ticket import storable
 from ingest.errors import DeskError, UsageError
@@ -24,6 +24,9 @@ if TYPE_CHECKING:
     from ingest.database import Database
 
 T = TypeVar("T")
+
+History = Sequence[tuple[str, str]]
+"""Earlier turns, oldest first: what the requester wrote, and the reply that they got."""
 
 
 class Assistant:
@@ -46,9 +49,13 @@ class Assistant:
         requester: str | None = None,
         conversation: str | None = None,
         mode: SearchMode | None = None,
+        history: History = (),
     ) -> Answer:
-        """Answer or decline. A chat model that fails in any way leaves the quoted answer; a failed search raises."""
-        inquiry, readiness = self._begin(question, overrides, requester, conversation, mode)
+        """Answer or decline. A chat model that fails in any way leaves the quoted answer; a failed search raises.
+
+        A named `conversation` is stored and resumed. A caller that keeps its own passes `history` instead.
+        """
+        inquiry, readiness = self._begin(question, overrides, requester, conversation, mode, history)
         if not readiness:
             return self._end(inquiry, inquiry.quoted)
         from desk.blocking import wait_for
@@ -67,11 +74,12 @@ class Assistant:
         requester: str | None = None,
         conversation: str | None = None,
         mode: SearchMode | None = None,
+        history: History = (),
     ) -> AsyncGenerator[str | Answer, None]:
         """Pieces of the model's text as it writes, then the Answer. The pieces are unchecked: never keep them."""
         from asyncio import to_thread
 
-        inquiry, readiness = await to_thread(self._begin, question, overrides, requester, conversation, mode)
+        inquiry, readiness = await to_thread(self._begin, question, overrides, requester, conversation, mode, history)
         if not readiness:
             yield await to_thread(self._end, inquiry, inquiry.quoted)
             return
@@ -118,18 +126,23 @@ class Assistant:
         requester: str | None,
         name: str | None,
         mode: SearchMode | None,
-        history: Sequence[Turn] = (),
+        history: History,
     ) -> tuple[Inquiry, Readiness | None]:
         """All that needs no model. The readiness is None when the quoted answer is final."""
         if mode not in (None, *get_args(SearchMode)):
             raise UsageError(f"{mode!r} is not a search mode. Use before-invoke or on-demand.")
         question, requester = storable(question), optional_key(requester)
+        turns: list[Turn] = []
         if name is not None:
             resumed = self.conversations.resume(name, requester)
-            name, requester, history = resumed.name, resumed.requester, resumed.turns
-        quoted = self._quote(question, overrides, requester, history[-1].understanding if history else None)
+            name, requester, turns = resumed.name, resumed.requester, list(resumed.turns)
+        earlier = turns[-1].understanding if turns else None
+        for asked, replied in history[-RECENT_TURNS:]:
+            earlier = self.answerer.understand(asked, overrides, earlier)
+            turns.append(Turn(asked, replied, understanding=earlier))
+        quoted = self._quote(question, overrides, requester, earlier)
         mode = mode or self.settings.search_mode
-        inquiry = Inquiry(question, overrides, requester, name, mode, tuple(history), quoted)
+        inquiry = Inquiry(question, overrides, requester, name, mode, tuple(turns), quoted)
         if not quoted.answered:
             return inquiry, None
         if not (readiness := self.model.readiness()).ready:
@@ -172,8 +185,7 @@ class Assistant:
         # Only what this message itself says: a version carried over from an old turn may be out of date.
         said = [s for s in answer.understanding.scopes if s.running and s.running in inquiry.question]
         if inquiry.conversation or (inquiry.requester and said):
-            sources = tuple(map(citation, answer.cited))
-            turn = Turn(inquiry.question, answer.text, answer.answered, sources, answer.understanding)
+            turn = Turn.of(inquiry.question, answer)
             with self.database.write(durable=False) as connection:
                 if inquiry.conversation:
                     self.conversations.append(

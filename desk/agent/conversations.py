@@ -8,7 +8,7 @@ from sqlalchemy import Connection, bindparam, func, select
 
 from desk.agent.requesters import optional_key
 from desk.agent.tables import turns
-from desk.answers.records import Understanding
+from desk.answers.records import Answer, Understanding, citation
 from desk.tickets.ticket import MAX_ID, MAX_NAME, checked, storable
 from ingest.database import Database, now
 from ingest.errors import DeskError, UsageError
@@ -33,6 +33,11 @@ class Turn:
     sources: tuple[str, ...] = ()
     understanding: Understanding = field(default_factory=Understanding)
     at: datetime = field(default_factory=now)
+
+    @classmethod
+    def of(cls, question: str, answer: Answer) -> "Turn":
+        sources = tuple(map(citation, answer.cited))
+        return cls(storable(question), answer.text, answer.answered, sources, answer.understanding)
 
 
 @dataclass(frozen=True, slots=True)
