@@ -84,23 +84,30 @@ class Desk:
     def outbox(self) -> Outbox:
         from desk.tickets.outbox import Outbox
 
-        return Outbox(self.settings, self.database)
+        return Outbox(self.settings, self.tickets)
 
     @cached_property
     def staff(self) -> Staff:
         from desk.tickets.staff import Staff
 
-        return Staff(self.settings, self.tickets, self.outbox, self.library)
+        return Staff(
+            self.settings,
+            self.tickets,
+            self.outbox,
+            library=lambda: self.library,
+            deliver=lambda ticket_id: self.triage.deliver(ticket_id),
+            forget=lambda requester: self.assistant.forget(requester),
+        )
 
     @cached_property
     def triage(self) -> Triage:
         from desk.triage.runner import Triage
 
-        return Triage(self.settings, self.tickets, self.judge, self.assistant, self.outbox)
+        return Triage(self.settings, self.tickets, self.outbox, judge=lambda: self.judge, assistant=lambda: self.assistant)
 
     def close(self) -> None:
         """Let go of the index and the database."""
-        for name in ("library", "database"):
+        for name in ("triage", "tickets", "library", "database"):
             if name in self.__dict__:
                 self.__dict__[name].close()
 

@@ -9,7 +9,8 @@ from typing import Any
 
 from sqlalchemy import Connection, Row, Select, bindparam, column, func, literal_column, select, table, text, update
 
-from desk.tickets.tables import POSTGRES_WORDS, messages, outbox, ticket_changes, tickets
+from desk.tickets.claims import Claims
+from desk.tickets.tables import POSTGRES_WORDS, messages, outbox, promotions, ticket_changes, tickets
 from desk.tickets.ticket import (
     IN_QUEUE,
     MAX_ID,
@@ -33,10 +34,12 @@ WORD = re.compile(r"[^\W_]+")
 
 _TICKETS = select(*(tickets.c[name] for name in TICKET_FIELDS))
 _BY_ID = _TICKETS.where(tickets.c.id == bindparam("ticket"))
+_EXISTS = select(tickets.c.id).where(tickets.c.id == bindparam("ticket"))
 _BY_KEY = _TICKETS.where(tickets.c.key == bindparam("key"))
 _INSERT = tickets.insert()
 _UPDATE = update(tickets).where(tickets.c.id == bindparam("ticket"))
 _INSERT_MESSAGE = messages.insert()
+_PROMOTED_IN = select(promotions.c.ticket_id).where(promotions.c.category == bindparam("category")).limit(1)
 _COUNT_CHANGE = text(
     "INSERT INTO ticket_changes (id, count) VALUES (1, 1) "
     "ON CONFLICT (id) DO UPDATE SET count = ticket_changes.count + 1"
@@ -47,7 +50,7 @@ def urgency(ticket: Ticket) -> int:
     """Lower is sooner: by severity, then escalations first. What needs no reply comes last."""
     if ticket.status not in IN_QUEUE:
         return OUT_OF_QUEUE
-    if not ticket.needs_reply and ticket.route != "human" and ticket.severity != "high":
+    if not ticket.needs_reply and (ticket.severity != "high" or ticket.turn > 1):
         return 40
     return {"high": 10, "low": 30}.get(ticket.severity or "", 20) + (ticket.route != "human")
 
@@ -61,13 +64,17 @@ class Change:
     def get(self, ticket_id: int) -> Ticket:
         return _get(self.connection, ticket_id)
 
+    def exists(self, ticket_id: int) -> bool:
+        return bool(self.connection.scalar(_EXISTS, {"ticket": ticket_id}))
+
     def update(self, ticket: Ticket, **values: Any) -> Ticket:
         """Change fields of a ticket that this transaction read."""
         values["updated_at"] = now()
         changed = replace(ticket, **values)
-        if changed.unanswered_since and not (changed.status in IN_QUEUE and changed.needs_reply):
-            values["unanswered_since"] = None
-            changed = replace(changed, unanswered_since=None)
+        if changed.status not in IN_QUEUE or not changed.needs_reply:
+            values |= {"unanswered_since": None, "closed_turn": changed.turn}
+            changed = replace(ticket, **values)
+            values["overdue_alerted"] = False
         self.connection.execute(_UPDATE, {"ticket": ticket.id, "urgency": urgency(changed), **values})
         return changed
 
@@ -80,6 +87,15 @@ class Change:
 
     def log(self, ticket_id: int, by: str | None, event: str) -> None:
         self.append(ticket_id, NewMessage(event, "event", by))
+
+    def reopen(self, ticket: Ticket, **values: Any) -> Ticket:
+        """Put a ticket back in the queue, waiting for a reply."""
+        waiting = {"needs_reply": True, "resolved_at": None, "unanswered_since": ticket.unanswered_since or now()}
+        return self.update(ticket, **{"status": "open", "history": False} | waiting | values)
+
+    def bounce(self, ticket: Ticket, message: NewMessage) -> Ticket:
+        self.append(ticket.id, message)
+        return self.reopen(ticket, route="human", reason="A reply did not reach the requester.")
 
     def add(self, new: NewTicket) -> Added:
         key = _digest(new.key)
@@ -95,6 +111,7 @@ class Change:
             history=new.history,
             automatic=new.automatic,
             status="resolved" if new.history else "new",
+            closed_turn=int(new.history),
             needs_reply=needs_reply,
             unanswered_since=created_at if needs_reply else None,
             resolved_at=new.resolved_at if new.history else None,
@@ -102,6 +119,7 @@ class Change:
         )
         values = {name: getattr(ticket, name) for name in TICKET_FIELDS if name != "id"} | {
             "key": key,
+            "overdue_alerted": False,
             "urgency": urgency(ticket),
             "requester_key": requester_key(new.requester) if new.requester else None,
             "later_text": "\n".join(message.text for message in new.thread),
@@ -119,6 +137,7 @@ class TicketStore:
 
     def __init__(self, database: Database) -> None:
         self.database = database
+        self.claims = Claims(database)
 
     @contextmanager
     def change(self, *, durable: bool = True) -> Iterator[Change]:
@@ -136,26 +155,24 @@ class TicketStore:
         with self.change() as change:
             return [change.add(new) for new in batch]
 
-    def add_message(self, ticket_id: int, message: NewMessage) -> Added:
-        """Add to a thread. A requester's follow-up starts a new turn for triage, and a bounce reopens the ticket."""
+    def add_message(self, ticket_id: int, message: NewMessage, *, history: bool = False) -> Added:
+        """Add to a thread. Unless it is `history`, a follow-up starts a new turn and a bounce reopens the ticket."""
         with self.change() as change:
             ticket = change.get(ticket_id)
             if message.key and change.connection.scalar(
                 select(messages.c.id).where(messages.c.key == _digest(message.key))
             ):
                 return Added(ticket, created=False)
+            if message.kind == "bounce" and not history:
+                return Added(change.bounce(ticket, message), created=True)
             change.append(ticket_id, message)
-            values: dict[str, Any] = {}
-            reopened = {"needs_reply": True, "resolved_at": None, "unanswered_since": ticket.unanswered_since or now()}
-            if message.kind == "requester" and not message.automatic:
-                values = reopened | {"status": "new", "turn": ticket.turn + 1, "pending": True}
-                # The draft was written before this message, so it may no longer be the right reply.
-                if not ticket.taken:
-                    values |= {"answer": None, "draft_version": ticket.draft_version + 1}
-                values |= {"history": False, "automatic": False}
-            elif message.kind == "bounce":
-                values = reopened | {"status": "open", "route": "human", "reason": "A reply to the requester bounced."}
-            return Added(change.update(ticket, **values), created=True)
+            if message.kind != "requester" or message.automatic or history:
+                return Added(change.update(ticket), created=True)
+            values = {"status": "new", "turn": ticket.turn + 1, "pending": True, "automatic": False}
+            # The agent's draft was written before this message. A person's unsent draft is theirs to keep.
+            if not (ticket.taken and ticket.status in ("drafted", "new")):
+                values |= {"answer": None, "draft_version": ticket.draft_version + 1}
+            return Added(change.reopen(ticket, **values), created=True)
 
     def get(self, ticket_id: int) -> Ticket:
         """Raises NoSuchTicket."""
@@ -212,16 +229,36 @@ class TicketStore:
         with self.database.read() as connection:
             return connection.scalar(query)
 
-    def by_message_id(self, message_ids: Sequence[str]) -> Ticket | None:
-        """The ticket of the first of these Message-IDs that the desk has received, or sent to a requester."""
+    def by_message_id(self, message_ids: Sequence[str], requester: str | None = None) -> Ticket | None:
+        """The ticket of the first of these Message-IDs that the desk has received or sent as a reply.
+
+        Anyone can reuse a Message-ID, so give `requester` to look among their tickets only.
+        """
         wanted = [storable(each) for each in message_ids[:200]]
         received = select(messages.c.message_id, messages.c.ticket_id).where(messages.c.message_id.in_(wanted))
         sent = select(outbox.c.message_id, outbox.c.ticket_id).where(
             outbox.c.message_id.in_(wanted), outbox.c.kind == "reply"
         )
+        if requester is not None:
+            theirs = tickets.c.requester_key == requester_key(requester)
+            received, sent = received.join(tickets).where(theirs), sent.join(tickets).where(theirs)
         with self.database.read() as connection:
             known = {row.message_id: row.ticket_id for row in connection.execute(received.union_all(sent))}
             return next((_get(connection, known[each]) for each in wanted if each in known), None)
+
+    def by_key(self, key: str) -> Ticket | None:
+        """The ticket that has this key, or a message with it."""
+        digest = _digest(key) or ""
+        holder = select(messages.c.ticket_id).where(messages.c.key == digest).scalar_subquery()
+        return next(iter(self._all(_TICKETS.where((tickets.c.key == digest) | (tickets.c.id == holder)))), None)
+
+    def has_promoted(self, category: str) -> bool:
+        """Whether staff have made knowledge of a reply to a ticket in this category."""
+        with self.database.read() as connection:
+            return bool(connection.scalar(_PROMOTED_IN, {"category": category}))
+
+    def close(self) -> None:
+        self.claims.close()
 
     def _all(self, query: Select[Any]) -> list[Ticket]:
         with self.database.read() as connection:

@@ -34,7 +34,9 @@ tickets = Table(
     Column("status", Text, nullable=False),
     Column("urgency", Integer, nullable=False),  # the queue's order: see store.urgency
     Column("turn", Integer, nullable=False),
+    Column("closed_turn", Integer, nullable=False),
     Column("pending", Boolean, nullable=False),
+    Column("overdue_alerted", Boolean, nullable=False),
     Column("created_at", Moment, nullable=False, index=True),
     Column("updated_at", Moment, nullable=False),
     Column("unanswered_since", Moment),
@@ -70,7 +72,7 @@ tickets = Table(
     Index("ix_tickets_queue", "urgency", "created_at", "id", "status", "route", "category", "severity", "assignee"),
     Index("ix_tickets_pending", "pending", "id"),
     Index("ix_tickets_requester", "requester_key", "id"),
-    Index("ix_tickets_unanswered", "unanswered_since"),
+    Index("ix_tickets_unanswered", "overdue_alerted", "unanswered_since"),
     sqlite_autoincrement=True,  # the number of an erased ticket is never given to another
 )
 
@@ -138,6 +140,13 @@ outbox = Table(
     UniqueConstraint("ticket_id", "cause"),
     Index("ix_outbox_due", "state", "due_at"),
     sqlite_autoincrement=True,
+)
+
+promotions = Table(
+    "promotions",
+    metadata,
+    _ticket_id(primary_key=True, autoincrement=False),
+    Column("category", Text, index=True),
 )
 
 # One row, which every change to a ticket counts up first.

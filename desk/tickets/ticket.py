@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass, field, fields
-from datetime import datetime
+from datetime import UTC, datetime, timedelta
 from typing import Any, Literal, get_args
 
 from ingest.errors import DeskError, UsageError
@@ -15,6 +15,10 @@ MessageKind = Literal["requester", "reply", "note", "bounce", "event"]
 STATUSES: tuple[Status, ...] = get_args(Status)
 IN_QUEUE: tuple[Status, ...] = ("new", "drafted", "open", "sending")
 """Not triaged yet; a draft awaits approval; a person must act; approved but not delivered yet."""
+
+PROMOTED = "promoted-replies"
+"""The library's collection of replies that staff made knowledge."""
+PROMOTED_SOURCE = "promoted-ticket{}.md"
 
 MAX_TEXT = 1_000_000
 MAX_SUBJECT = 2000
@@ -56,6 +60,11 @@ def mail_address(requester: str | None) -> str | None:
 def requester_key(requester: str) -> str:
     """What identifies a requester, however their address is written."""
     return storable(mail_address(requester) or requester.strip()).lower()
+
+
+def overdue_before(hours: float) -> datetime:
+    """A ticket that has gone unanswered since before this time is overdue."""
+    return datetime.now(UTC) - timedelta(hours=min(hours, 100_000))
 
 
 def _check_fields(record: object, **limits: int) -> None:
@@ -150,6 +159,8 @@ class Ticket:
     status: Status = "new"
     turn: int = 1
     """How many times the requester has written. Triage runs once for each turn."""
+    closed_turn: int = 0
+    """The last turn that was answered, or that staff resolved."""
     pending: bool = True
     """Whether triage has yet to finish the latest turn."""
     category: str | None = None
@@ -181,7 +192,8 @@ class Ticket:
     @property
     def text(self) -> str:
         """Subject and body as one text."""
-        return f"{self.subject}\n\n{self.body}".strip()
+        subject, body = self.subject.strip(), self.body.strip()
+        return body if body.startswith(subject) else f"{subject}\n\n{body}".strip()
 
     @property
     def title(self) -> str:

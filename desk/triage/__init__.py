@@ -1,0 +1,1 @@
+"""Triage: the workflow that a ticket runs through, and the judgements behind it."""
