@@ -1,15 +1,17 @@
-"""Runs the desk's coroutines for callers that are not async."""
+"""Crossings between blocking and async code. Importing this does not import asyncio, which is slow to load."""
 
-import asyncio
-from collections.abc import Coroutine
-from concurrent.futures import ThreadPoolExecutor
-from typing import Any, TypeVar
+from collections.abc import Callable, Coroutine
+from typing import Any, ParamSpec, TypeVar
 
+P = ParamSpec("P")
 T = TypeVar("T")
 
 
 def wait_for(coroutine: Coroutine[Any, Any, T]) -> T:
     """Return the coroutine's result, also where a loop is already running, as in a notebook."""
+    import asyncio
+    from concurrent.futures import ThreadPoolExecutor
+
     try:
         asyncio.get_running_loop()
     except RuntimeError:
@@ -18,3 +20,9 @@ def wait_for(coroutine: Coroutine[Any, Any, T]) -> T:
         with ThreadPoolExecutor(1) as pool:
             return pool.submit(asyncio.run, coroutine).result()
     return asyncio.run(coroutine)
+
+
+async def in_thread(function: Callable[P, T], /, *arguments: P.args, **options: P.kwargs) -> T:
+    import asyncio
+
+    return await asyncio.to_thread(function, *arguments, **options)

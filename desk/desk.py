@@ -5,36 +5,88 @@ Parts are built, and their modules imported, on first use: a command pays only f
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import AsyncGenerator, Callable
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, TypedDict, Unpack
 
-from desk.settings import Settings
+from desk.blocking import in_thread
+from desk.settings import SearchMode, Settings
 
 if TYPE_CHECKING:
     from desk.agent.assistant import Assistant
+    from desk.agent.checked import CheckedAgent
     from desk.answers.answerer import Answerer
+    from desk.answers.records import Answer, Checklist, Overrides
     from desk.tickets.outbox import Outbox
     from desk.tickets.staff import Staff
     from desk.tickets.store import TicketStore
+    from desk.tickets.ticket import Ticket
     from desk.triage.judge import Judge
     from desk.triage.runner import Triage
+    from desk.web.tokens import Tokens
     from ingest.database import Database
     from ingest.embedding import Embedder
     from ingest.library import Library
+    from ingest.passage import Passage
     from ingest.sync import IngestReport
+
+
+class AskOptions(TypedDict, total=False):
+    overrides: Overrides | None
+    requester: str | None
+    conversation: str | None
+    mode: SearchMode | None
 
 
 class Desk:
     """A support desk on one data folder. Keyword arguments override settings of the same name."""
 
-    def __init__(self, home: str | Path | None = None, **settings: Any) -> None:
-        self.settings = Settings.load(home, **settings)
+    def __init__(self, home: str | Path | Settings | None = None, **settings: Any) -> None:
+        self.settings = replace(home, **settings) if isinstance(home, Settings) else Settings.load(home, **settings)
 
     def ingest(self, folder: str | Path, progress: Callable[[int, int], None] | None = None) -> IngestReport:
         """Make the library match a folder. `progress` is told the bytes done and the bytes in all."""
         return self.library.ingest(Path(folder), progress)
+
+    def search(self, query: str, overrides: Overrides | None = None, *, limit: int = 10) -> list[Passage]:
+        """The passages that bear on a query, best first."""
+        return self.answerer.search(query, overrides, limit=limit)
+
+    def ask(self, question: str, **options: Unpack[AskOptions]) -> Answer:
+        """A cited answer, or the reason for declining."""
+        return self.assistant.ask(question, **options)
+
+    def stream(self, question: str, **options: Unpack[AskOptions]) -> AsyncGenerator[str | Answer, None]:
+        """The model's text as it is written, unchecked, and last the Answer, which alone counts."""
+        return self.assistant.stream(question, **options)
+
+    def upgrade(self, package: str, from_version: str, to_version: str, *, everything: bool = False) -> Checklist:
+        """What can break between two versions, or every change."""
+        return self.answerer.upgrade(package, from_version, to_version, everything)
+
+    def submit(self, text: str, *, subject: str = "", requester: str | None = None) -> Ticket:
+        """Store a ticket, then triage it. Nothing is sent to the requester."""
+        from desk.tickets.ticket import NewTicket
+
+        return self.triage.submit(NewTicket(text, subject, requester))
+
+    async def ingest_async(self, folder: str | Path) -> IngestReport:
+        return await in_thread(self.ingest, folder)
+
+    async def search_async(self, query: str, overrides: Overrides | None = None, *, limit: int = 10) -> list[Passage]:
+        return await in_thread(self.search, query, overrides, limit=limit)
+
+    async def ask_async(self, question: str, **options: Unpack[AskOptions]) -> Answer:
+        return await self.assistant.ask_async(question, **options)
+
+    async def submit_async(self, text: str, *, subject: str = "", requester: str | None = None) -> Ticket:
+        return await in_thread(self.submit, text, subject=subject, requester=requester)
+
+    def agent(self, *, requester: str | None = None, mode: SearchMode | None = None) -> CheckedAgent:
+        """The release-notes agent as an Agent Framework agent, which `.as_tool()` hands to another."""
+        return self.assistant.agent(requester=requester, mode=mode)
 
     @cached_property
     def database(self) -> Database:
@@ -103,7 +155,15 @@ class Desk:
     def triage(self) -> Triage:
         from desk.triage.runner import Triage
 
-        return Triage(self.settings, self.tickets, self.outbox, judge=lambda: self.judge, assistant=lambda: self.assistant)
+        return Triage(
+            self.settings, self.tickets, self.outbox, judge=lambda: self.judge, assistant=lambda: self.assistant
+        )
+
+    @cached_property
+    def tokens(self) -> Tokens:
+        from desk.web.tokens import Tokens
+
+        return Tokens(self.database)
 
     def close(self) -> None:
         """Let go of the index and the database."""

@@ -1,27 +1,68 @@
-"""Opens the database."""
+"""Opens a database and brings its tables to this release's format."""
 
-import importlib
+from importlib import import_module
+from pathlib import Path
 
-from filelock import FileLock
+from sqlalchemy import URL, Connection, MetaData
 
 from desk.settings import Settings
 from ingest.database import Database, metadata
+from ingest.locks import ProcessLock
+
+REVISION = "0001"
+"""The newest file in migrations/versions."""
 
 TABLE_MODULES = ["ingest.tables", "desk.tickets.tables", "desk.triage.tables", "desk.agent.tables", "desk.web.tables"]
+POSTGRES_LOCK = 0x6465736B
+
+
+def all_tables() -> MetaData:
+    for name in TABLE_MODULES:
+        try:
+            import_module(name)
+        except ModuleNotFoundError:
+            continue
+    return metadata
+
+
+def sqlite_url(file: Path) -> URL:
+    return URL.create("sqlite", database=str(file))
 
 
 def open_database(settings: Settings) -> Database:
-    settings.home.mkdir(mode=0o700, parents=True, exist_ok=True)
-    database = Database(settings.database_url or f"sqlite:///{settings.home / 'desk.db'}")
-    for name in TABLE_MODULES:
-        try:
-            importlib.import_module(name)
-        except ModuleNotFoundError:
-            continue
-    with FileLock(settings.home / "schema.lock"):
-        if database.is_sqlite:
-            with database.read() as connection:
-                connection.exec_driver_sql("PRAGMA journal_mode=WAL")
-        with database.write() as connection:
-            metadata.create_all(connection)
+    settings.make_home()
+    if not settings.database_url and not settings.database_file.exists():
+        # SQLite would let every user of the machine read the tickets. Its side files follow this one's mode.
+        settings.database_file.touch(mode=0o600)
+    database = Database(settings.database_url or sqlite_url(settings.database_file))
+    if True or stored_revision(database) != REVISION:
+        with ProcessLock(settings.home / "schema.lock"):
+            if database.is_sqlite:
+                with database.read() as connection:
+                    connection.exec_driver_sql("PRAGMA journal_mode=WAL")
+            migrate(database)
     return database
+
+
+def stored_revision(database: Database) -> str | None:
+    with database.read() as connection:
+        return _revision(connection)
+
+
+def migrate(database: Database) -> None:
+    """Create or upgrade the tables, in one transaction."""
+    with database.write() as connection:
+        if not database.is_sqlite:
+            connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({POSTGRES_LOCK})")
+        revision = _revision(connection)
+        all_tables().create_all(connection)
+        if revision is None:
+            # What the migrations would build, without the half second that importing Alembic takes.
+            connection.exec_driver_sql("CREATE TABLE alembic_version (version_num VARCHAR(32) NOT NULL PRIMARY KEY)")
+            connection.exec_driver_sql(f"INSERT INTO alembic_version VALUES ('{REVISION}')")
+
+
+def _revision(connection: Connection) -> str | None:
+    if not connection.dialect.has_table(connection, "alembic_version"):
+        return None
+    return connection.exec_driver_sql("SELECT version_num FROM alembic_version").scalar()

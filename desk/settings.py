@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal
 
 import msgspec
 
-from ingest.errors import UsageError
+from ingest.errors import DeskError, UsageError
 
 SearchMode = Literal["before-invoke", "on-demand"]
 Handler = Literal["agent", "file", "human"]
@@ -65,9 +65,25 @@ class Settings:
     otel_ticket_text: bool = False
 
     @property
+    def database_file(self) -> Path:
+        """The embedded database, which is used unless `database_url` is set."""
+        return self.home / "desk.db"
+
+    @property
     def handlers(self) -> dict[str, Handler]:
         """Who takes each category: the defaults, then the `[categories]` table."""
         return {**DEFAULT_HANDLERS, **self.categories}
+
+    def make_home(self) -> Path:
+        """The data folder, made if need be, for its owner alone."""
+        fix = "Set DESK_HOME to a folder that you can write."
+        try:
+            self.home.mkdir(mode=0o700, parents=True, exist_ok=True)
+        except OSError as error:
+            raise DeskError(f"Cannot make the data folder {self.home}: {error.strerror}. {fix}") from error
+        if not os.access(self.home, os.W_OK):
+            raise DeskError(f"The data folder {self.home} is read-only. {fix}")
+        return self.home
 
     @classmethod
     def load(cls, home: str | Path | None = None, **overrides: Any) -> "Settings":

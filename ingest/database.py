@@ -5,7 +5,18 @@ from contextlib import contextmanager
 from datetime import UTC, datetime
 from typing import Any, TypeVar
 
-from sqlalchemy import Connection, DateTime, Dialect, MetaData, Table, TypeDecorator, create_engine, event, make_url
+from sqlalchemy import (
+    URL,
+    Connection,
+    DateTime,
+    Dialect,
+    MetaData,
+    Table,
+    TypeDecorator,
+    create_engine,
+    event,
+    make_url,
+)
 from sqlalchemy.exc import ArgumentError, DatabaseError, OperationalError
 
 from ingest.errors import DeskError, UsageError
@@ -51,7 +62,7 @@ def batches(items: Sequence[T], size: int = MAX_PARAMETERS) -> Iterator[Sequence
 class Database:
     """Hands out connections. Safe to share between threads, and to open from many processes."""
 
-    def __init__(self, url: str) -> None:
+    def __init__(self, url: str | URL) -> None:
         try:
             address = make_url(url)
         except (ArgumentError, ValueError) as error:

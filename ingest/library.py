@@ -25,6 +25,8 @@ if TYPE_CHECKING:
 
 INDEX_BATCH = 256
 STATE = select(library_state.c.identity, library_state.c.generation)
+PASSAGE_COUNT = select(func.count()).where(passages.c.document_id == documents.c.id).scalar_subquery().label("passages")
+INFO = select(documents.c.id, folders.c.path, documents.c.source, documents.c.package, PASSAGE_COUNT).join(folders)
 
 
 @dataclass(frozen=True)
@@ -49,6 +51,15 @@ class Source:
     @property
     def is_folder(self) -> bool:
         return Path(self.path).is_absolute()
+
+
+@dataclass(frozen=True)
+class DocumentInfo:
+    id: int
+    folder: str
+    source: str
+    package: str | None
+    passages: int
 
 
 class Library:
@@ -109,8 +120,7 @@ class Library:
     def sources(self) -> list[Source]:
         from ingest.versions import version_key
 
-        count = select(func.count()).where(passages.c.document_id == documents.c.id).scalar_subquery()
-        query = select(*documents.c["package", "aliases", "versions"], count.label("passages"))
+        query = select(*documents.c["package", "aliases", "versions"], PASSAGE_COUNT)
         found = []
         with self.database.read() as connection:
             for folder in connection.execute(select(folders).order_by(folders.c.path)).all():
@@ -130,10 +140,22 @@ class Library:
                 )
         return found
 
+    def documents(self, path: str, limit: int, offset: int = 0) -> list[DocumentInfo]:
+        """A page of one source's documents, by name."""
+        query = INFO.where(folders.c.path == path).order_by(documents.c.source).limit(limit).offset(offset)
+        with self.database.read() as connection:
+            return [DocumentInfo(*row) for row in connection.execute(query)]
+
+    def document(self, document_id: int) -> DocumentInfo | None:
+        with self.database.read() as connection:
+            row = connection.execute(INFO.where(documents.c.id == document_id)).first()
+        return DocumentInfo(*row) if row else None
+
     def text(self, document_id: int) -> str | None:
         """The text that a document's line numbers refer to, or None if the document is gone."""
         with self.database.read() as connection:
-            return connection.scalar(select(documents.c.text).where(documents.c.id == document_id))
+            text: str | None = connection.scalar(select(documents.c.text).where(documents.c.id == document_id))
+        return text
 
     def generation(self) -> str:
         """A value that changes whenever the library does."""

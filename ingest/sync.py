@@ -14,6 +14,7 @@ from ingest.errors import DeskError
 from ingest.folder import File, Skipped, walk
 from ingest.passage import Document
 from ingest.reading.config import load_config
+from ingest.reading.formats import format_of
 from ingest.storing import advance_generation, remove_documents, remove_unused_vectors, store_document
 from ingest.tables import digest, documents, folders, passages
 from ingest.terms import TERMS_VERSION
@@ -100,6 +101,7 @@ class FolderSync:
     def _read(self, file: File) -> Read | None:
         """The file's passages, or None if it is unchanged or has to be skipped."""
         try:
+            format_of(file.source)
             data = file.read()
             fingerprint = digest(self._salt, data)
             if file.source in self._known and self._known[file.source].fingerprint == fingerprint:
