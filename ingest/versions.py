@@ -47,27 +47,32 @@ _FINAL = (0, 0, "")
 def version_key(version: str) -> VersionKey:
     """The sort key of any string. Pre-releases come before their release, and post-releases after it."""
     version = version.strip().lower()
-    if not (match := _PARTS.match(version)):
+    if not (match := _parts(version)):
         return VersionKey(10 if version == UNRELEASED.lower() else -1, (), ())
     numbers = list(release_numbers(version))
     while numbers and not numbers[-1]:
         numbers.pop()
     words = re.findall(r"[a-z]+|\d{1,18}", match[3])
-    # As in semantic versioning, a suffix that names no known stage is a pre-release; OpenSSL's 1.1.1k is a patch.
-    unknown = 1 if len(match[3]) == 1 else -2
+    if len(match[3]) == 1 and match[3].isalpha() and match[2].count(".") == 2:
+        words = ["patch", str(ord(match[3]))]  # 1.1.1k follows 1.1.1
+    # As in semantic versioning, a suffix that names no known stage is a pre-release.
     stage = [
         (2 if position else -6, int(word), "")
         if word.isdigit()
-        else (STAGES.get(word, unknown), 0, "" if word in STAGES else word)
+        else (STAGES.get(word, STAGES["pre"]), 0, "" if word in STAGES else word)
         for position, word in enumerate(words)
         if STAGES.get(word) != 0
     ]
     return VersionKey(int(match[1] or 0), tuple(numbers), (*stage, _FINAL))
 
 
+def _parts(version: str) -> re.Match[str] | None:
+    return _PARTS.match(re.sub(r"^(\d{4})-(\d\d)-(\d\d)", r"\1.\2.\3", version.strip().lower()))
+
+
 def release_numbers(version: str) -> tuple[int, ...]:
     """The numbers as written: (2, 0) for 2.0rc1, (3,) for 3.x, and none for what is no version."""
-    match = _PARTS.match(version.strip().lower())
+    match = _parts(version)
     return tuple(map(int, match[2].split("."))) if match else ()
 
 

@@ -86,7 +86,11 @@ def _blocks(tokens: Iterator[Token], window: list[Line], depth: int) -> Iterator
             raise DeskError(f"Line {first} is nested more than {MAX_NESTING // 2 - 2} deep. Flatten the list or quote.")
         match token.type:
             case "heading_open":
-                yield Block("heading", clean(next(tokens).content)[:300], first, last, level=int(token.tag[1]))
+                markup = next(tokens).content
+                if "](#tab/" in markup:  # DocFX writes the tabs within a section as headings.
+                    yield Block("paragraph", f"{clean(markup)}:", first, last)
+                else:
+                    yield Block("heading", clean(markup)[:300].rstrip("¶ "), first, last, level=int(token.tag[1]))
             case "paragraph_open":
                 markup = next(tokens).content
                 admonition = ADMONITION.match(markup) is not None
@@ -140,7 +144,7 @@ def _bullet(inside: list[Block], first: int) -> Block | None:
         return None
     for block in inside:
         if block.type == "heading":
-            block.type = "paragraph"
+            block.type, block.level = "paragraph", 0
     if inside[0].type != "paragraph":
         return Block("bullet", "", first, first, children=inside)
     bullet = inside[0]

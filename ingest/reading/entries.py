@@ -8,9 +8,10 @@ from itertools import groupby
 from ingest.passage import Kind, Role
 from ingest.reading.blocks import Block
 from ingest.reading.inline import meaning, opening
-from ingest.reading.kinds import classify, heading_kind, is_group, own_kind
+from ingest.reading.kinds import changes_behaviour, classify, heading_kind, is_group, names_change, own_kind
 from ingest.reading.outline import Place, Section
-from ingest.reading.releases import DATE
+from ingest.reading.releases import DATE, is_numbered
+from ingest.versions import version_key
 
 # Under a topic, bullets this long on average are statements of their own; shorter ones complete the sentence above.
 STATEMENT_CHARS = 80
@@ -18,10 +19,14 @@ LEAD_CHARS = 140
 POINTER_CHARS = 120
 POINTER = re.compile(
     r"\W*(?:please )?(?:see|also see|refer to|read|view|full (?:change ?log|diff|commit)|compare|tracking issue|github release"
-    r"|all changes|diff|commits|download|for (?:more|details|older|earlier|previous))\b",
+    r"|related issues?|all changes|diff|commits|download|for (?:more|details|older|earlier|previous))\b",
     re.IGNORECASE,
 )
 DATELINE = re.compile(r"\W*(?:(?:released?|published|date|on|unreleased|not yet|tbd|at)\W*)*", re.IGNORECASE)
+CONTINUATION = re.compile(
+    r"[a-z]|(?:This|These|It|Instead|To|If|For example|Before|After|Note)\b(?! (?:release|version))"
+)
+ABOUT_THE_PAGE = re.compile(r"(?:In )?[Tt]his (?:page|guide|document|article|section)")
 NOTHING = re.compile(r"(?:none|n/a|nothing(?: yet)?|no (?:\w+ ){0,2}changes)", re.IGNORECASE)
 ROUTINE = re.compile(
     r"(?:how to )?(?:install|introduction|overview|getting (?:started|help)|prerequisites|feedback|see also|next steps"
@@ -57,36 +62,45 @@ def is_pointer(block: Block) -> bool:
 def entries(section: Section) -> Iterator[Entry]:
     place = section.place
     blocks = [] if place.unread else _worth_reading(section)
-    is_one_change = any(block.type == "heading" for _, block in blocks)
-    if not place.release or is_one_change:
+    has_parts = any(role != "body" for role, _ in blocks)
+    if not place.release or has_parts or (place.topical and names_change(place.topics[-1])):
         yield from _prose(section, blocks)
         return
     prose: list[tuple[Role, Block]] = []
     changes: list[Entry] = []
     for is_list, run in groupby(blocks, key=lambda pair: pair[1].type == "bullet"):
         pairs = list(run)
-        length = sum(len(block.text) for _, bullet in pairs for block in bullet.walk())
-        is_area = not prose or (
-            place.kind not in (None, "breaking") and place.in_release and not prose[-1][1].text.endswith(":")
-        )
-        if not is_list or (place.topical and not is_area and length < STATEMENT_CHARS * len(pairs)):
+        bullets = [block for _, block in pairs]
+        intro = prose[-1][1] if prose and prose[-1][1].type == "paragraph" and prose[-1][1].text.endswith(":") else None
+        if not is_list or _completes_prose(bullets, intro, place, after_prose=bool(prose)):
             prose += pairs
             continue
-        leads: tuple[str, ...] = ()
-        above = place
-        if prose and (intro := prose[-1][1]).type == "paragraph" and intro.text.endswith(":"):
-            lead = intro.text.rsplit(". ", 1)[-1]
-            leads = (lead,) if len(lead) <= LEAD_CHARS else ()
-            above = _under(place, lead)
-            if leads == (intro.text,):
-                prose.pop()
-        for _, bullet in pairs:
-            changes += _bullet(bullet, above, leads)
+        lead = re.split(r"(?<=\w\w)\. (?=[A-Z])", intro.text)[-1] if intro else ""
+        above = _under(place, meaning(lead))
+        shown = len(lead) <= LEAD_CHARS and (above.kind != place.kind or _length(bullets) < STATEMENT_CHARS)
+        if intro and shown and lead == intro.text:
+            prose.pop()
+        for bullet in bullets:
+            changes += _bullet(bullet, above, (lead,) if lead and shown else ())
     if place.topical:
         changes += _prose(section, prose, introduces=bool(changes))
     else:
         changes += _paragraphs(place, prose, introduces=bool(changes) or section.has_subsections)
     yield from sorted(changes, key=lambda entry: entry.line)
+
+
+def _length(bullets: list[Block]) -> float:
+    return sum(len(block.text) for bullet in bullets for block in bullet.walk()) / len(bullets)
+
+
+def _completes_prose(bullets: list[Block], intro: Block | None, place: Place, *, after_prose: bool) -> bool:
+    """Whether a list is part of what the prose above it says, rather than a list of changes."""
+    if intro and all(" " not in bullet.text and not bullet.children for bullet in bullets):
+        return True
+    # In a changelog, a sentence under a heading is most often a remark before the list.
+    remark = place.headed and not intro and not (place.release and place.release.guide)
+    describes_feature = place.kind == "added" and intro is not None and not place.headed
+    return place.topical and after_prose and not remark and (describes_feature or _length(bullets) < STATEMENT_CHARS)
 
 
 def _worth_reading(section: Section) -> list[tuple[Role, Block]]:
@@ -110,7 +124,7 @@ def _under(place: Place, lead: str) -> Place:
     """The place of the bullets that `lead` introduces."""
     kind = heading_kind(lead) or own_kind(lead)
     telling = kind in ("breaking", "removed", "deprecated", "security") or (kind and is_group(lead))
-    return replace(place, kind=kind) if telling and place.kind != "breaking" else place
+    return replace(place, kind=kind, kind_heading=lead) if telling and place.kind != "breaking" else place
 
 
 def _bullet(bullet: Block, place: Place, leads: tuple[str, ...]) -> Iterator[Entry]:
@@ -119,77 +133,91 @@ def _bullet(bullet: Block, place: Place, leads: tuple[str, ...]) -> Iterator[Ent
     if bullet.children and all(child.type == "bullet" for child in bullet.children):
         words = len(label.split())
         sorts = is_group(label) or (words <= 3 and (bullet.bold or bullet.text.endswith(":")))
-        if sorts or (
-            words <= 6 and len(bullet.children) > 1 and own_kind(label) in ("removed", "deprecated", "breaking")
-        ):
+        sums_up = words <= 6 and len(bullet.children) > 1 and own_kind(label) in ("removed", "deprecated", "breaking")
+        if (sorts or sums_up) and not bullet.text.startswith("~~"):
             for child in bullet.children:
-                yield from _bullet(child, _under(place, label), (*leads, f"{label}:") if label else leads)
+                yield from _bullet(child, _under(place, label), (*leads[-1:], f"{label}:") if label else leads)
             return
-    said = " ".join(
-        block.text for block in bullet.walk() if block.type != "code" and (block is bullet or block.type != "bullet")
-    )
-    if meaning(said) or bullet.children:
-        entry = Entry(bullet.first, [("body", bullet)], (*_context(place, said), *leads))
-        yield _classified(entry, said, place)
+    more = [child.text for child in bullet.children if child.type == "paragraph"]
+    said = " ".join([label, *map(meaning, more)])
+    if said or bullet.children:
+        context = _context(place, said)
+        yield _classified(Entry(bullet.first, [("body", bullet)], (*context, *leads)), said, place)
 
 
 def _paragraphs(place: Place, blocks: list[tuple[Role, Block]], *, introduces: bool) -> Iterator[Entry]:
     """Prose directly under a release or a kind: each paragraph is an entry, with the code that follows it."""
     groups: list[list[tuple[Role, Block]]] = []
     for role, block in blocks:
-        if not groups or (block.type == "paragraph" and not groups[-1][-1][1].text.endswith(":")):
+        if not groups or (block.type == "paragraph" and not _continues(groups[-1][-1][1], block)):
             groups.append([])
         groups[-1].append((role, block))
     for group in groups:
-        opener = group[0][1]
-        entry = _classified(Entry(opener.first, group, _context(place, opener.text)), opener.text, place)
-        preamble = introduces or not place.kind_heading
-        if preamble and own_kind(opener.text) not in ("breaking", "removed", "deprecated", "security", "fixed"):
-            worded = classify(opener.text, None, guide=False)[1]
-            entry = replace(entry, kind="changed" if worded else "other", breaks=worded and not entry.reverted)
-        yield entry
+        said = meaning(group[0][1].text)
+        entry = Entry(group[0][1].first, group, _context(place, said))
+        if place.kind_heading and not introduces:
+            yield _classified(entry, said, place)
+        elif ABOUT_THE_PAGE.match(said):
+            yield entry
+        elif own_kind(said) not in (None, "added") or changes_behaviour(said):
+            yield _classified(entry, said, replace(place, kind=None, kind_heading=""))
+        else:
+            yield entry
+
+
+def _continues(above: Block, paragraph: Block) -> bool:
+    return above.text.endswith(":") or CONTINUATION.match(paragraph.text) is not None
 
 
 def _prose(section: Section, blocks: list[tuple[Role, Block]], *, introduces: bool = False) -> Iterator[Entry]:
     place = section.place
     title = place.topics[-1] if place.topical else ""
-    if (
-        not blocks
-        and title
-        and place.release
-        and not (introduces or section.has_subsections or place.unread or section.blocks)
-    ):
-        # A heading with nothing under it is the whole note.
-        yield _classified(
-            Entry(place.line, [("body", Block("paragraph", title, place.line, place.line))], ()), title, place
-        )
+    introduces |= section.has_subsections
     if not blocks:
+        # A heading with nothing under it is the whole note.
+        if place.release and len(title.split()) > 2 and not (introduces or place.unread or is_numbered(title)):
+            note = Block("paragraph", title, place.line, place.line)
+            yield _classified(Entry(place.line, [("body", note)], ()), meaning(title), place)
         return
-    entry = Entry(place.line, blocks, _context(place, title), title)
-    if not place.release:
-        yield entry
-    elif ROUTINE.match(title) or (
-        not own_kind(title) and (introduces or section.has_subsections) and len(title.split()) < 4
-    ):
+    said = meaning(title)
+    entry = Entry(place.line, blocks, _context(place, said), title)
+    is_area = introduces and len(title.split()) < 4 and not names_change(title)
+    if not place.release or (is_area and place.kind != "added") or any(map(ROUTINE.match, place.topics)):
         yield entry
     else:
-        yield _classified(entry, title, place)
+        if place.kind in (None, "changed") and not own_kind(said):
+            said += f". {meaning(blocks[0][1].text)}"
+        yield _classified(entry, said, place)
 
 
 def _context(place: Place, said: str) -> tuple[str, ...]:
-    topics = place.topics[-2:]
+    lines = [" > ".join(opening(topic, LEAD_CHARS) for topic in place.topics[-2:])] if place.topics else []
     # "`proxies` argument" means little without "Removed" above it; "Fix the proxy" needs no "Bug fixes".
-    if (
-        place.kind in ("removed", "deprecated")
-        and place.kind_heading not in ("", *topics)
-        and own_kind(said) != place.kind
-    ):
-        topics = (place.kind_heading, *topics)
-    return (" > ".join(opening(topic, LEAD_CHARS) for topic in topics),) if topics else ()
+    heading = place.kind_heading
+    if place.kind in ("removed", "deprecated") and heading in place.headings and heading not in place.topics:
+        lines[:0] = [] if own_kind(said) in ("removed", "deprecated") else [heading]
+    return tuple(lines)
 
 
 def _classified(entry: Entry, said: str, place: Place) -> Entry:
-    if said.startswith("~~") or any(heading.startswith("~~") for heading in place.headings):
+    if entry.blocks[0][1].text.startswith("~~") or any(heading.startswith("~~") for heading in place.headings):
         return replace(entry, reverted=True)
-    kind, breaks = classify(said, place.kind, guide=bool(place.release and place.release.guide))
+    assert place.release
+    kind = classify(said, place.kind, guide=place.release.guide)
+    if kind == "added" and place.kind == "added" and not place.kind_heading:
+        # "What's new" in a file's title does not make every change in it an addition.
+        own = own_kind(said)
+        kind = "fixed" if own == "fixed" else "changed" if not own and entry.title and changes_behaviour(said) else kind
+    breaks = kind in ("breaking", "removed")
+    if kind == "changed" and own_kind(said) not in ("added", "other"):
+        breaks = changes_behaviour(said) or (own_kind(said) != "fixed" and _warns(place))
     return replace(entry, kind=kind, breaks=breaks)
+
+
+def _warns(place: Place) -> bool:
+    """Whether the heading is a warning in itself: "Behavior changes", or "Changed" in a major release."""
+    assert place.release
+    if re.search(r"(?i)behaviou?r|api changes|requirements|compatibility", place.kind_heading):
+        return True
+    is_major = len(version_key(place.release.versions[0]).release) == 1
+    return is_major and re.fullmatch(r"(?i)\W*changed?", place.kind_heading) is not None

@@ -3,6 +3,7 @@
 import codecs
 import re
 from collections.abc import Iterable, Iterator
+from html import unescape
 from pathlib import PurePosixPath
 from typing import Literal
 
@@ -70,8 +71,11 @@ def text_of(source: str, data: bytes) -> str:
     return CONTROLS.sub("", text.replace("\r\n", "\n").replace("\r", "\n"))
 
 
-def front_matter(text: str) -> tuple[dict[str, str], str]:
+def front_matter(source: str, text: str) -> tuple[dict[str, str], str]:
     """The one-line values of YAML or TOML front matter, as written (1.10 is no float), and the text without it."""
+    if format_of(source) == "html":
+        title = re.search(r"<title>([^<]{1,300})<", text, re.IGNORECASE)
+        return {"title": " ".join(unescape(title[1]).split())} if title else {}, text
     if not (match := FRONT_MATTER.match(text)):
         return {}, text
     pairs = re.findall(r"^(\w+) ?[:=](.*)", match[2], re.MULTILINE)

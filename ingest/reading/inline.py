@@ -54,6 +54,7 @@ CREDIT = re.compile(
     r"|\[?(?:\b(?:PR|issue|GH|fixes|closes|refs?) ?)?(?:\b[\w-]{1,40}+/[\w.-]{1,40}+)?#\d{1,7}\b\]?",
     re.IGNORECASE,
 )
+SIGNATURE = re.compile(r"(?<=\d\)) \([\w .'\[\]-]{1,40}\)$")
 LEFTOVER = re.compile(r"[(\[][\s,;:&]{0,20}+[)\]]")
 
 
@@ -61,8 +62,8 @@ def clean(markup: str) -> str:
     """One line of text, with its code spans, and with ~~ around what was struck through."""
     spans: list[str] = []
 
-    def hold(match: re.Match[str]) -> str:
-        spans.append(_span(match))
+    def hold(literal: str) -> str:
+        spans.append(literal)
         return f"\x01{len(spans) - 1}\x02"
 
     def restore(text: str) -> str:
@@ -74,7 +75,9 @@ def clean(markup: str) -> str:
 
     text = " ".join(markup.split())
     if "`" in text:
-        text = CODE.sub(hold, text)
+        text = CODE.sub(lambda match: hold(_span(match)), text)
+    if "\\" in text:
+        text = ESCAPE.sub(lambda match: hold(match[1]), text)
     if "<!--" in text or "{" in text:
         text = COMMENT.sub("", text)
     if "[!" in text or ":::" in text:
@@ -90,8 +93,6 @@ def clean(markup: str) -> str:
         text = TRACKER.sub(r"#\1", text)
     if "*" in text or "_" in text:
         text = EMPHASIS.sub(lambda match: match[2] or match[3], text)
-    if "\\" in text:
-        text = ESCAPE.sub(r"\1", text)
     if "&" in text:
         text = re.sub(r"&#?\w{2,8};", lambda match: html.unescape(match[0]), text)
     text = HASHES.sub("", text).replace(" ()", "")
@@ -110,13 +111,18 @@ def _span(match: re.Match[str]) -> str:
     return f"`{code.lstrip('~!.') if role else code}`"
 
 
+def escape(text: str) -> str:
+    """Plain text as Markdown that `clean` gives back unchanged."""
+    return re.sub(r"[\\<*\[\]]|&(?=#?\w{2,8};)|(?<!\w)_|^#", r"\\\g<0>", text)
+
+
 def meaning(text: str) -> str:
     """Cleaned text less what says nothing about the change: authors, tracker numbers, addresses."""
     if "://" in text:
         text = URL.sub("", text)
     if "@" in text or "#" in text:
-        text = LEFTOVER.sub("", CREDIT.sub("", text))
-    return " ".join(SHORTCODE.sub("", text).replace("`", "").replace("~~", "").split()).strip(" ,.:;-–—")
+        text = LEFTOVER.sub("", CREDIT.sub("", SIGNATURE.sub("", text)))
+    return " ".join(SHORTCODE.sub("", text).replace("`", "").replace("~~", "").split()).strip(" ,.:;!-–—")
 
 
 def opening(text: str, limit: int) -> str:

@@ -1,28 +1,39 @@
 """What kind of change an entry is, from the headings above it and from its own words."""
 
 import re
+from collections.abc import Callable
 from functools import lru_cache
+from typing import TypeVar
 
 from ingest.passage import Kind, Role
 
 
-def _table(**patterns: str) -> list[tuple[str, re.Pattern[str]]]:
+T = TypeVar("T", Kind, Role)
+Test = Callable[[re.Pattern[str], str], object]
+
+
+def _table(patterns: dict[T, str]) -> list[tuple[T, re.Pattern[str]]]:
     return [(name, re.compile(pattern, re.IGNORECASE)) for name, pattern in patterns.items()]
 
 
 BREAKING = r"(?<!non-)(?<!non )(?<!no )(?<!not )\b(?:breaking|incompatib\w+)|\bbc[ -]breaks?\b"
 
 # In order: the first that a heading holds is its kind.
-HEADINGS = _table(
-    breaking=rf"{BREAKING}|^major changes|^compatibility$|^(?:upgrade|upgrading|migration)(?: notes?| guide| steps)?$",
-    removed=r"^(?!deprecat)(?:.* )?(?:removed|removals?)\b|^(?:remove|dropped|deleted|expired deprecations)$",
-    deprecated=r"deprecat",
-    security=r"security|vulnerabilit",
-    fixed=r"\b(?:bug ?)?fix(?:e[sd])?\b|\bbugs?\b|regressions?|^patch changes|resolved issues",
-    other=r"\bdoc(?:s|umentation)?\b|chores?|internals?|refactor|\btest(?:s|ing)?\b|\bbuild\b|\bci\b|translations?|styles?"
-    r"|continuous integration|maintenance|dependenc|\bdeps\b|trivial|known issues|housekeeping|tooling|infra",
-    added=r"\badd(?:ed|itions?)?\b|\bfeat(?:ures?)?\b|^new\b|enhancements?|^minor changes",
-    changed=r"^changed?$|behaviou?r|api changes|\bperf(?:ormance)?\b|improve|reverts?|^updated?s?$|upgrades",
+HEADINGS: list[tuple[Kind, re.Pattern[str]]] = _table(
+    {
+        "breaking": rf"{BREAKING}|\bbreak changes|^major changes$|^(?:upgrade|upgrading|migration) (?:notes?|guide|steps)$"
+        r"|^(?:upgrading|migration)$|^compatibility notes",
+        "removed": r"^(?!.*deprecat\w+ (?:and|or)\b|.*\b(?:and|or) deprecat).*\b(?:removed?|removals?|dropped|deleted|expired)\b",
+        "deprecated": r"deprecat",
+        "security": r"security|vulnerabilit",
+        "fixed": r"\b(?:bug ?)?fix(?:e[sd])?\b|\bbugs?\b|regressions?|^patch changes|resolved issues",
+        "other": r"\bdoc(?:s|umentation|umented)?\b|chores?|internals?|refactor|\btest(?:s|ing)?\b|\bbuild\b|\bci\b|styles?"
+        r"|translations?|continuous integration|maintenance|dependenc|\bdeps\b|trivial|known issues|housekeeping|tooling"
+        r"|infra|quality|examples",
+        "added": r"\badd(?:ed|itions?)?\b|\bfeat(?:ures?)?\b|^new\b|enhancements?|^minor changes$",
+        "changed": r"^changed?$|behaviou?r|api changes|\bperf(?:ormance)?\b|improve|reverts?|^updated?s?$"
+        r"|upgrades|compatibility|requirements|non-breaking",
+    }
 )
 HEADING_WORDS = frozenset(
     """a all also and api apis are at backward backwards bc behavior behavioral behaviour behavioural break breaking
@@ -36,19 +47,22 @@ HEADING_WORDS = frozenset(
     refactoring refactors regressions related release removal removals remove removed requests resolved revert reverts
     s security since soft steps style styles summary system test testing tests the this tooling translations trivial
     update updated updates upgrade upgrades upgrading v version vulnerabilities what x add added addition additions
+    documented examples quality assurance requirements modified process existing unstable specific
     """.split()  # noqa: SIM905
 )
-ROLES = _table(
-    old=r"(?:old|previous|prior|former) behaviou?r|before|previously",
-    body=r"(?:new|current) behaviou?r|after|now|(?:change )?description|details|examples?|impact|affected apis?"
-    r"|what changed|version introduced|type of breaking change|likelihood of impact.*",
-    why=r"why|reasons?(?: for (?:the )?change)?|rationale|motivation",
-    mitigation=r"mitigations?|recommended actions?|workarounds?|(?:how )?to (?:address|fix|migrate|update|upgrade)(?: \w+)?"
-    r"|migration(?: strategy| path)?|action required|what to do|solution|remedy",
+ROLES: list[tuple[Role, re.Pattern[str]]] = _table(
+    {
+        "old": r"(?:old|previous|prior|former) behaviou?r|before|previously",
+        "body": r"(?:new|current) behaviou?r|after|now|(?:change )?description|details|examples?|impact|affected apis?"
+        r"|what changed|version introduced|type of breaking change|likelihood of impact.*",
+        "why": r"why|reasons?(?: for (?:the )?change)?|rationale|motivation",
+        "mitigation": r"mitigations?|recommended actions?|workarounds?|(?:how )?to (?:address|fix|migrate|update|upgrade)(?: \w+)?"
+        r"|migration(?: strategy| path)?|action required|what to do|solution|remedy",
+    }
 )
 UNREAD = re.compile(
     r"(?:new |first.time )?(?:contributors?|committers)(?: \d+)?|thanks|credits|acknowledge?ments|(?:table of )?contents"
-    r"|checksums|assets",
+    r"|checksums|assets|contributors to this release|(?:new )?sponsors?",
     re.IGNORECASE,
 )
 
@@ -63,12 +77,14 @@ SCOPE = re.compile(r"(?:(?:[\w./@` ,()-]{1,30}:|\[[^\[\]]{1,30}\]|\([^()]{1,30}\
 ADVISORY = re.compile(
     r"\b(?:CVE-\d{4}-\d|GHSA-\w{4}|RUSTSEC-\d|security (?:fix|issue|advisory|release)|vulnerabilit)", re.IGNORECASE
 )
-VERBS = _table(
-    removed=r"remov(?:e[ds]?|ing|al)\b|drop(?:s|ped|ping)?\b|delete[ds]?\b",
-    deprecated=r"(?:soft.)?deprecat(?:e[ds]?|ing|ion)\b",
-    fixed=r"(?:bug ?|hot)?fix(?:e[ds]|ing)?\b|correct(?:s|ed|ly)?\b|resolve[ds]?\b|prevent|avoid|ensure|handle|restore",
-    added=r"add(?:s|ed|ing)?\b|new\b|introduc|implement|support|allow|expose|enable|provide",
-    other=r"doc(?:s|ument\w*)?\b|refactor|clean ?up|tests?\b|typo|merge (?:pull|branch)|bump\b",
+VERBS: list[tuple[Kind, re.Pattern[str]]] = _table(
+    {
+        "removed": r"remov(?:e[ds]?|al)\b|drop(?:s|ped|ping)?\b|delete[ds]?\b",
+        "deprecated": r"(?:soft.)?deprecat(?:e[ds]?|ing|ion)\b",
+        "fixed": r"(?:bug ?|hot)?fix(?:e[ds]|ing)?\b|correct(?:s|ed|ly)?\b|resolve[ds]?\b|prevent|avoid|ensure|handle|restore",
+        "added": r"add(?:s|ed|ing)?\b|new\b|introduc|implement|support|allow|expose|enable|provide",
+        "other": r"doc(?:s|ument\w*)?\b|refactor|clean ?up|tests?\b|typo|merge (?:pull|branch)|bump\b|upgrade:|updated? dependenc",
+    }
 )
 GONE = re.compile(
     r"\b(?:is|are|was|were|been|now) (?:now |also |finally |completely )?(?:removed|dropped)\b(?! from the (?:output|result))"
@@ -86,18 +102,22 @@ HARMLESS = re.compile(
 BEHAVIOUR = re.compile(
     r"\bno longer\b|\bany ?more\b|\brenam(?:e[ds]?|ing)\b|\bmoved? (?:to|into|from)\b|\breplaced (?:by|with)\b| (?:->|→) "
     r"|\bnow (?:\w+ly |always |only )?(?:raise|throw|return|require|reject|default|error|fail|refuse|panic|ignore|take|expect|need)"
-    r"|\b(?:raises?|throws?) (?:an? )?`?\w*(?:error|exception)|\b(?:is|are) (?:now )?(?:an error|required)\b|\bmust\b"
+    r"|\b(?:raises?|throws?) (?:an? )?\w*(?:error|exception)|\b(?:is|are) (?:now )?(?:an error|required)\b|\bmust now\b|\bnow must\b"
     r"|\b(?:chang|switch|updat)\w+ (?:the )?(?:\S+ )?defaults?\b|\bdefaults? (?:\S+ ){0,6}?(?:is now|are now|changed)"
     r"|\bby default,? instead\b|\b(?:disabled|enabled|off) by default\b|\bswitch(?:es|ed)? from\b"
-    r"|\bminimum (?:\w+ ){0,3}version|\bmsrv\b|\brequires? (?:at least )?\S+ (?:>=? ?)?v?\d|\b(?:is|are) now \w+ (?:\S+ ){0,6}?instead of\b"
+    r"|\bminimum (?:\w+ ){0,3}version|\bmsrv\b|\brequires? (?:at least )?\S+ (?:>=? ?)?v?\d"
+    r"|\bbehaviou?r (?:change|has changed|is now)|\bchange[ds]? (?:the |in )?behaviou?r|\bnow\b[^.]{0,80}\b(?:instead of|rather than|does not)\b"
     r"|^(?!.*\b(?:if|when)\b)\S+ (?:does|do|will) not\b|\bdisallow|\bforbid",
     re.IGNORECASE,
+)
+UNSUPPORTED = re.compile(
+    r"\b(?:drop(?:s|ped|ping)?|remove[ds]?) (?:\S+ ){0,3}?support\b|\bsupport for .{1,40} (?:dropped|removed)", re.I
 )
 LEAD_CHARS = 400
 
 
-def _first(table: list[tuple[str, re.Pattern[str]]], how: str, text: str) -> str | None:
-    return next((name for name, pattern in table if getattr(pattern, how)(text)), None)
+def _first(table: list[tuple[T, re.Pattern[str]]], how: Test, text: str) -> T | None:
+    return next((name for name, pattern in table if how(pattern, text)), None)
 
 
 def _plain(heading: str) -> str:
@@ -115,18 +135,18 @@ def heading_kind(heading: str) -> Kind | None:
     """The kind of all that stands under a heading, if it says. A topic says so only of the kinds that matter most."""
     plain = _plain(heading)
     if is_group(heading):
-        return _first(HEADINGS, "search", plain)  # type: ignore[return-value]
+        return _first(HEADINGS, re.Pattern.search, plain)
     if re.search(rf"(?:{BREAKING}) (?:\w+ )?changes?|^breaking", plain, re.IGNORECASE):
         return "breaking"
     if match := re.match(r"(?:\w+ )?(removed|deprecated) (?:and \w+ )?(?:in|features|apis?)\b", plain.lower()):
-        return match[1]  # type: ignore[return-value]
+        return "removed" if match[1] == "removed" else "deprecated"
     return "added" if re.match(r"(?:what s )?new (?:in|features|\w+$)", plain.lower()) else None
 
 
 @lru_cache(maxsize=4096)
 def role_of(heading: str) -> Role | None:
     """The part of a change that a heading opens, as in Old behavior."""
-    return _first(ROLES, "fullmatch", _plain(heading))  # type: ignore[return-value]
+    return _first(ROLES, re.Pattern.fullmatch, _plain(heading))
 
 
 def is_unread(heading: str) -> bool:
@@ -134,43 +154,49 @@ def is_unread(heading: str) -> bool:
     return UNREAD.fullmatch(_plain(heading)) is not None
 
 
-def own_kind(text: str) -> Kind | None:
-    """The kind that an entry's own words give it."""
-    if MARKED.search(text):
+@lru_cache(maxsize=256)
+def own_kind(said: str) -> Kind | None:
+    """The kind that an entry's own words give it. `said` is their `meaning`."""
+    lower = said.lower()
+    if any(hint in lower for hint in ("break", "incompat", "!:", "💥", "major")) and MARKED.search(said):
         return "breaking"
-    if ADVISORY.search(text):
+    if any(hint in lower for hint in ("cve-", "ghsa-", "sec", "vulnerab")) and ADVISORY.search(said):
         return "security"
-    text = text[:LEAD_CHARS]
-    stated = heading_kind(prefix[1]) if (prefix := PREFIX.match(text)) else None
+    said = re.sub(r"^[^\w(\[]+", "", said[:LEAD_CHARS])
+    prefix, scope = PREFIX.match(said), SCOPE.match(said)
+    stated = heading_kind(prefix[1]) if prefix else None
     if stated and stated not in ("added", "changed"):
         return stated
-    scope = SCOPE.match(text)
-    verb = _first(VERBS, "match", text.lstrip("".join(re.findall(r"^\W+", text))))
-    verb = (_first(VERBS, "match", text[scope.end() :]) if scope else None) or verb
+    verb = _first(VERBS, re.Pattern.match, said[scope.end() :]) if scope else None
+    verb = verb or _first(VERBS, re.Pattern.match, said)
     if verb == "removed":
-        return "other" if HARMLESS.search(text[:80]) else "removed"
+        return "other" if HARMLESS.search(said[:80]) else "removed"
     if verb not in ("fixed", "deprecated", "other"):
-        gone, fading = GONE.search(text), FADING.search(text)
-        if gone and not (fading and fading.start() < gone.start()):
+        fading = FADING.search(said) if "deprecat" in lower else None
+        if GONE.search(said, 0, fading.start() if fading else len(said)):
             return "removed"
         if fading:
             return "deprecated"
-    return stated or verb  # type: ignore[return-value]
+    return stated or verb
 
 
-def classify(text: str, above: Kind | None, *, guide: bool) -> tuple[Kind, bool]:
-    """An entry's kind, and whether it can break those who upgrade. `above` is what its headings say."""
-    own = own_kind(text)
-    kind: Kind
+def changes_behaviour(said: str) -> bool:
+    return BEHAVIOUR.search(said, 0, LEAD_CHARS) is not None
+
+
+def names_change(heading: str) -> bool:
+    """Whether a heading states one change, rather than naming an area that has several."""
+    stated = re.search(r"\b(?:now|is|are|has|have|was|were|removed|dropped)\b", heading, re.IGNORECASE)
+    return not heading_kind(heading) and bool(stated or changes_behaviour(heading))
+
+
+def classify(said: str, above: Kind | None, *, guide: bool = False) -> Kind:
+    """An entry's kind, given what its headings say. All that a migration guide lists can break."""
+    own = own_kind(said)
     if "breaking" in (own, above):
-        kind = "breaking"
-    elif above in ("removed", "deprecated") and own in ("removed", "deprecated"):
-        kind = "removed" if "removed" in (above, own) else "deprecated"
-    elif own == "security" or (above in ("added", "changed") and own in ("removed", "deprecated")):
-        kind = own or "other"
-    elif guide and not above and own not in ("removed", "deprecated"):
-        kind = "breaking"
-    else:
-        kind = above or own or "changed"
-    worded = kind == "changed" and BEHAVIOUR.search(text[:LEAD_CHARS]) is not None
-    return kind, worded or kind in ("breaking", "removed")
+        return "breaking"
+    if "removed" in (own, above) and (above not in ("fixed", "other", "security") or UNSUPPORTED.search(said[:100])):
+        return "removed"
+    if own == "security" or (own == "deprecated" and above in (None, "added", "changed")):
+        return own
+    return above or ("breaking" if guide else own or "changed")

@@ -1,72 +1,85 @@
 """Which package a file is about, and the other names that the file gives it."""
 
 import re
+from itertools import islice, pairwise
 from pathlib import PurePosixPath
 
 from ingest.reading.config import FolderConfig, PackageConfig
 from ingest.reading.inline import letters
-from ingest.reading.releases import DATE, FILLER, FOUND, NOTES
+from ingest.reading.releases import ASIDE, DATE, FILLER, FOUND, NOTES
 
 GENERIC = re.compile(
-    r"docs?|documentation|documents|src|source|content|pages|site|website|blog|posts|guides?|manual|reference|en|us|corpus"
-    r"|archived?s?|old|older|legacy|latest|current|next|unreleased|index|readme|relnotes|releasenotes|whatsnew|log|logs"
-    r"|packages|crates|libs?|libraries|modules|node|vendor|third|party|data|files|versioned|main|master|all|v|x|d|\d+",
+    r"docs?|documentation|documents|src|source|content|pages|site|website|blog|posts|manual|reference|en|us|corpus"
+    r"|archived?s?|old|older|legacy|latest|current|unreleased|index|readme|relnotes|releasenotes|whatsnew|logs?"
+    r"|packages|crates|libs?|libraries|modules|vendor|third|party|data|files|versioned|main|master|all|v|x|d|\d+",
     re.IGNORECASE,
 )
 CONTAINERS = {"packages", "crates", "node_modules", "gems"}
-CHANGELOG = re.compile(r"change[-_ ]?log|changes|history|news", re.IGNORECASE)
+FOLDER_SUFFIX = re.compile(
+    r"[-_. ](?:docs?|documentation|change-?logs?|release[-_ ]?notes|releases|main|master)$", re.I
+)
+VENDOR = re.compile(r"(?:(?<![\w./@-])([A-Z][a-z]+\.|@[\w-]+/|(?:com|org|io)\.[\w.]+:)|github\.com/([\w-]+/))$")
+CHANGELOG = re.compile(r"change[-_ ]?log|changes|history|news|release[-_ ]?notes", re.IGNORECASE)
 SAMPLE_CHARS = 300_000
 MOST_ALIASES = 12
+MOST_MENTIONS = 200
+
+
+def slug(name: str) -> str:
+    return "-".join(name.lower().split())
+
+
+def _unversioned(text: str) -> str:
+    return FOUND.sub(" ", re.sub(r"[-_@](?=[vV]?\d)", " ", ASIDE.sub(" ", DATE.sub(" ", text))))
 
 
 def name_in(text: str) -> str:
-    """The name in a file name, folder name or title: what is left without versions, dates and words like "notes"."""
-    text = re.sub(r"\([^()]*\)", " ", DATE.sub(" ", text))
-    text = FOUND.sub(" ", re.sub(r"[-_@](?=[vV]?\d)", " ", text))
-    words = list(re.finditer(r"@?[^\W_]+(?:[’']s|[+#]+)?", text))
+    """The name in a file name or title: what is left without versions, dates and words like "notes"."""
+    text = _unversioned(text)
+    words = re.finditer(r"@?[^\W_]+(?:[’']s|[+#]+)?", text)
     named = [word for word in words if not FILLER.fullmatch(word[0]) and not GENERIC.fullmatch(word[0])]
     return " ".join(text[named[0].start() : named[-1].end()].split()) if named else ""
+
+
+def _name_of_folder(folder: str) -> str:
+    """Less is taken off a folder's name, since semantic-release and new-relic are packages."""
+    return FOLDER_SUFFIX.sub("", _unversioned(folder).strip(" -_.")) if name_in(folder) else ""
 
 
 def title_name(title: str) -> str:
     """The name in a title that is plainly that of release notes, as in "What's new in Acme 2"."""
     name = name_in(re.split(r" [-–—|] |: ", title)[0])
-    return (
-        name
-        if (NOTES.search(title) or FOUND.search(title)) and len(name.split()) <= 3 and not FILLER.search(name)
-        else ""
-    )
+    plain = len(name.split()) <= 3 and not FILLER.search(name)
+    return name if plain and (NOTES.search(title) or FOUND.search(title)) else ""
 
 
-def folder_name(source: str) -> str:
+def folder_name(source: str, title: str) -> str:
     """The package that the file's folders name."""
     path = PurePosixPath(source)
-    folders = list(path.parts[:-1])
-    for position in reversed(range(len(folders) - 1)):
-        if folders[position].startswith("@"):
-            return "/".join(folders[position : position + 2])
-        if folders[position] in CONTAINERS:
-            return folders[position + 1]
-    # "node" is a package when it stands alone, and only noise in node_modules.
-    names = [name for folder in folders if (name := folder if folder.lower() == "node" else name_in(folder))]
+    folders = path.parts[:-1]
+    for outer, inner in reversed(list(pairwise(folders))):
+        if outer.startswith("@") or outer in CONTAINERS:
+            return inner if outer in CONTAINERS else f"{outer}/{inner}"
+    names = [name for folder in folders if (name := _name_of_folder(folder))]
     if not names:
         return ""
+    # backend/acme-changelog.md, titled "Acme changelog", is filed under a team or a language.
+    if "changelog" in path.stem.lower() and same_name(own := name_in(path.stem), title_name(title)):
+        return names[0] if same_name(own, names[0]) else own
     # A changelog lies beside its package's code, however deep; other documents are sorted by topic below it.
-    own = CHANGELOG.fullmatch(path.stem) and names[-1] == folders[-1] and letters(names[-1]) != letters(names[0])
-    return names[-1] if own else names[0]
+    beside = CHANGELOG.fullmatch(path.stem) and names[-1] == folders[-1] and not same_name(names[-1], names[0])
+    return names[-1] if beside else names[0]
 
 
-def package_of(source: str, title: str, front: dict[str, str], folder: FolderConfig, *, versioned: bool) -> str | None:
-    named = front.get("package") or front.get("project") or folder_name(source)
-    if not named and versioned:
-        outer = name_in(folder.name)
-        named = name_in(PurePosixPath(source).stem)
-        titled = title_name(title)
-        if titled and not letters(named).startswith(letters(titled)) and letters(named) not in letters(titled):
-            named = titled
-        named = named or titled or outer or folder.name
-        named = outer if same_name(named, outer) else named
-    return named.lower().replace(" ", "-") or None
+def file_name(source: str, title: str, root: str) -> str:
+    """The package of a file that no folder names: from its own name, its title, or the ingested folder's name."""
+    path = PurePosixPath(source)
+    outer, titled = _name_of_folder(root), title_name(title)
+    # In a folder for one version, files are named by topic.
+    name = "" if any(map(FOUND.search, path.parts[:-1])) else name_in(path.stem)
+    if titled and letters(titled) not in letters(name):
+        name = name if name and letters(name) in letters(titled) else titled
+    return outer or root if not name or same_name(name, outer) else name
 
 
 def configured(source: str, derived: str | None, folder: FolderConfig) -> PackageConfig | None:
@@ -101,7 +114,11 @@ def aliases_of(package: str, source: str, titles: list[str], text: str) -> tuple
     for title in titles:
         name = title_name(title)
         # "Ruby on Rails" for rails, but not "Acme CLI" for acme, nor the title of a page about one feature.
-        if same_name(name, package) or (name and letters(name.split()[-1]) == letters(package)):
+        if (
+            same_name(name, package)
+            or (CHANGELOG.search(title) or " on " in name)
+            and letters(name).endswith(letters(package))
+        ):
             found.append(name)
         short = re.findall(r"\b([A-Z]{2,5})\d{1,2}\b", title)
         found += [initials for initials in short if letters(package).startswith(initials.lower())]
@@ -117,12 +134,10 @@ def aliases_of(package: str, source: str, titles: list[str], text: str) -> tuple
 def _registry_names(name: str, text: str) -> list[str]:
     """Longer names that end in `name`: Vendor.Name, @vendor/name, com.vendor:name, and its repository."""
     found = set()
-    for match in re.finditer(re.escape(name) + r"(?![\w-])", text, 0 if name != name.lower() else re.IGNORECASE):
-        before = text[max(match.start() - 60, 0) : match.start()]
-        if before.endswith((".", "/", ":")) and (vendor := VENDOR.search(before)):
-            found.add((vendor[1] or vendor[2]) + match[0])
+    for match in islice(re.finditer(rf"[./:]({re.escape(name)})(?![\w-])", text), MOST_MENTIONS):
+        vendor = VENDOR.search(text, max(match.start() - 60, 0), match.start(1))
+        # Vendor.name is an attribute, and @types/name is another package.
+        if vendor and vendor[0] != "@types/" and not (vendor[0].endswith(".") and name.islower()):
+            found.add((vendor[1] or vendor[2]) + name)
     owners = [owner for repository in found if same_name(owner := repository.partition("/")[0], name)]
     return [*found, *owners]
-
-
-VENDOR = re.compile(r"(?:(?<![\w./@-])([A-Z][a-z]+\.|@[\w-]+/|(?:com|org|io)\.[\w.]+:)|github\.com/([\w-]+/))$")

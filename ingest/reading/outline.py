@@ -1,19 +1,20 @@
 """Blocks gathered into sections, each knowing its release and what its headings say about it."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
-from itertools import chain, pairwise
+from itertools import chain, pairwise, takewhile
 
 from ingest.passage import Kind, Role
 from ingest.reading.blocks import Block
-from ingest.reading.inline import meaning
 from ingest.reading.kinds import heading_kind, is_group, is_unread, role_of
-from ingest.reading.releases import Release, is_release_line
+from ingest.reading.releases import Release, ReleaseFinder, is_numbered, is_release_line
 
-LABEL_LEVEL = 7
-"""A paragraph that serves as a heading ranks below every real one."""
-LABEL_CHARS = 60
+LABEL_LEVEL = 8
+"""A paragraph that serves as a heading ranks below every real one, and below one that opens a release."""
+LABEL_CHARS = 70
+CALLOUT = re.compile(r"\W*(?:note|warning|tip|important|caution|example|usage|see)\b", re.IGNORECASE)
+APPENDIX = re.compile(r"\W*(?:previous|older|earlier|prior|roadmap|planned|future|licen[cs]e|contributing)\b", re.I)
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,12 +25,13 @@ class Place:
     line: int = 1
     headings: tuple[str, ...] = ()
     release: Release | None = None
-    in_release: bool = False
+    headed: bool = False
     """Whether a heading, rather than the file as a whole, gave the release."""
     opens: bool = False
     """Whether that heading is the nearest one."""
     kind: Kind | None = None
     kind_heading: str = ""
+    """The heading that gave the kind, unless the file as a whole did."""
     topics: tuple[str, ...] = ()
     """The headings within the release that name a subject or a change."""
     topical: bool = False
@@ -45,76 +47,87 @@ class Section:
     has_subsections: bool = False
 
 
-def sections(
-    blocks: Iterable[Block], root: Place, find_release: Callable[[str, bool], Release | None]
-) -> Iterator[Section]:
+def sections(blocks: Iterable[Block], root: Place, finder: ReleaseFinder) -> Iterator[Section]:
     stack, section = [root], Section(root)
     role: Role = "body"
+    role_level = 0
     for block, following in pairwise(chain(blocks, [None])):
         assert block is not None
-        level = block.level if block.type == "heading" else _label_level(block, following, section.place)
+        place = section.place
+        level = block.level or _label_level(block, following, place, finder)
+        in_change = place.topical and place.release is not None
         if not level or not block.text:
+            if in_change and block.type == "paragraph":
+                role = role_of(block.text[:LABEL_CHARS].partition(": ")[0]) or role
             section.blocks.append((role, block))
-            continue
-        if section.place.topical and level > section.place.level and (part := role_of(block.text)):
-            role = part
+        elif in_change and level >= min(place.level + 1, LABEL_LEVEL) and (part := role_of(block.text)):
+            role, role_level = part, level
             section.blocks.append((role, replace(block, type="heading")))
-            continue
-        release = _release(block.text, level, stack, find_release)
-        if release and level == LABEL_LEVEL:
-            level -= 1
-        section.has_subsections = level > section.place.level
-        yield section
-        while stack[-1].level >= level and not (not release and _outlasts(stack[-1], block.text)):
-            stack.pop()
-        stack.append(_enter(stack[-1], block, level, release))
-        section, role = Section(stack[-1]), "body"
+        elif level > role_level > 0:
+            section.blocks.append((role, replace(block, type="heading")))
+        else:
+            release = _release(block.text, level, stack, finder)
+            while stack[-1].level >= level and (release or not _outlasts(stack[-1], block.text)):
+                stack.pop()
+            section.has_subsections = stack[-1] is place
+            yield section
+            stack.append(_enter(stack[-1], block, level, release))
+            section, role, role_level = Section(stack[-1]), "body", 0
     yield section
 
 
-def _release(text: str, level: int, stack: list[Place], find: Callable[[str, bool], Release | None]) -> Release | None:
-    parent = next(place for place in reversed(stack) if place.level < level)
-    return find(text, parent.in_release)
+def _release(heading: str, level: int, stack: list[Place], finder: ReleaseFinder) -> Release | None:
+    parent = [*takewhile(lambda place: place.level < level, stack)][-1]
+    # A heading beside a release is judged on its own, even in a file that is named for one version.
+    beside = not parent.headed and any(place.opens for place in stack)
+    release = finder.in_heading(heading, None if beside else parent.release)
+    # "Upgrading to 2.0" within the notes of 2.0.1 belongs to those notes.
+    return None if release and release.guide and parent.headed else release
 
 
 def _outlasts(place: Place, heading: str) -> bool:
     """Whether a release goes on past a heading of its own rank or higher, as when "## Fixes" follows "## 1.2"."""
-    return place.opens and (is_group(heading) or is_unread(heading))
+    return place.opens and not is_numbered(heading) and not APPENDIX.match(heading)
 
 
-def _label_level(block: Block, following: Block | None, place: Place) -> int:
-    if block.type != "paragraph" or len(block.text) > LABEL_CHARS or following is None:
-        return 0
+def _label_level(block: Block, following: Block | None, place: Place, finder: ReleaseFinder) -> int:
+    """The rank of a short paragraph that does a heading's job, or 0."""
     text = block.text
-    if block.bold and is_release_line(text, after_gap=True):
-        return LABEL_LEVEL
-    if role_of(text) and place.topical:
-        return LABEL_LEVEL if block.bold or "behavio" in text else 0
-    if not place.release or text.endswith("."):
+    if block.type != "paragraph" or len(text) > LABEL_CHARS or following is None or text.endswith("."):
         return 0
-    if is_group(text) and re.search(r"[^\W\d]", text) and (block.bold or following.type == "bullet"):
+    heads_list = following.type == "bullet"
+    # Where real headings name the releases, a paragraph that names one is only a remark.
+    may_open = (block.bold or heads_list) and not (place.headed and place.level < LABEL_LEVEL - 1)
+    if (may_open or not place.headed) and is_release_line(text, after_gap=may_open) and finder.in_heading(text):
+        return LABEL_LEVEL - 1
+    if not place.release:
+        return 0
+    if place.topical and role_of(text):
+        return LABEL_LEVEL if block.bold or "behavio" in text else 0
+    if heads_list and is_unread(text):
         return LABEL_LEVEL
-    is_label = block.bold and following.type == "bullet" and (not place.topical or place.level == LABEL_LEVEL)
-    return LABEL_LEVEL if is_label or (is_unread(text) and following.type == "bullet") else 0
+    if CALLOUT.match(text) or (place.topical and place.level < LABEL_LEVEL and not heads_list):
+        return 0
+    if is_group(text):
+        return LABEL_LEVEL if (block.bold or heads_list) and any(map(str.isalpha, text)) else 0
+    return LABEL_LEVEL if block.bold and (not place.topical or place.level == LABEL_LEVEL) else 0
 
 
 def _enter(parent: Place, block: Block, level: int, release: Release | None) -> Place:
     text = block.text.rstrip(":")
-    place = replace(
-        parent, level=level, line=block.first, headings=(*parent.headings, text), topical=False, opens=False
-    )
+    headings = (*parent.headings, text)
+    kind = heading_kind(text)
     if release:
-        kind: Kind | None = heading_kind(text) if heading_kind(text) in ("breaking", "added") else None
-        return replace(
-            place, release=release, in_release=True, opens=True, kind=kind, kind_heading="", topics=(), unread=False
-        )
+        inherited = parent.kind if parent.kind == "breaking" and not parent.headed else None
+        # "1.2.0 (2020-01-01) - BREAKING" warns of one change among the others.
+        declared = kind == "breaking" and text.lower().startswith("breaking")
+        return Place(level, block.first, headings, release, True, True, kind if declared else inherited)
+    place = replace(parent, level=level, line=block.first, headings=headings, topical=False, opens=False)
     if is_unread(text):
         return replace(place, unread=True)
     # What a document calls breaking stays so, however it sorts those changes further.
-    if (kind := heading_kind(text)) and (
-        parent.kind != "breaking" or kind in ("deprecated", "removed") or "non" in text.lower()
-    ):
+    if kind and (parent.kind != "breaking" or kind in ("deprecated", "removed") or text.lower().startswith("non")):
         place = replace(place, kind=kind, kind_heading=text)
-    if place.release and (is_group(text) or (kind and re.search(r"(?i)changes$| in ", text))):
+    if place.release and (is_group(text) or (kind and re.search(r"(?i)changes$|(?:changes|ed|new) in ", text))):
         return place
-    return replace(place, topics=(*parent.topics, text), topical=bool(meaning(text)))
+    return replace(place, topics=(*parent.topics, text), topical=True)
