@@ -11,7 +11,7 @@ from desk.agent import small_talk
 from desk.agent.chat_model import ChatModel, Readiness
 from desk.agent.conversations import RECENT_TURNS, Conversation, Conversations, Turn
 from desk.agent.inquiry import Inquiry
-from desk.agent.requesters import Requesters, optional_key
+from desk.agent.requesters import Requesters, optional_key, said_to_run
 from desk.answers.records import Answer, ModelCall, Overrides, Scope, Understanding
 from desk.settings import SearchMode, Settings
 from desk.tickets.ticket import storable
@@ -153,7 +153,7 @@ class Assistant:
         self, question: str, overrides: Overrides | None, requester: str | None, earlier: Understanding | None
     ) -> Answer:
         if small_talk.is_small_talk(question):
-            return Answer(False, small_talk.REPLY, understanding=earlier or Understanding(), declined="unsupported")
+            return Answer(False, small_talk.REPLY, understanding=earlier or Understanding(), declined="no_question")
         answer = self.answerer.answer(question, overrides, earlier)
         if requester and (assumed := self._recall(requester, answer.understanding)):
             recalled = self.answerer.answer(question, overrides, Understanding(scopes=assumed))
@@ -182,9 +182,8 @@ class Assistant:
 
     def _end(self, inquiry: Inquiry, answer: Answer) -> Answer:
         """Store the turn, and remember what the requester said they run."""
-        # Only what this message itself says: a version carried over from an old turn may be out of date.
-        said = [s for s in answer.understanding.scopes if s.running and s.running in inquiry.question]
-        if inquiry.conversation or (inquiry.requester and said):
+        said = said_to_run(inquiry.question, answer.understanding.scopes) if inquiry.requester else {}
+        if inquiry.conversation or said:
             turn = Turn.of(inquiry.question, answer)
             with self.database.write(durable=False) as connection:
                 if inquiry.conversation:

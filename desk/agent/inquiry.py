@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from desk.agent.conversations import Turn
+from desk.answers.quoting import RELATIONS
 from desk.answers.records import Answer, Overrides
 from desk.settings import SearchMode
 
@@ -20,5 +21,9 @@ class Inquiry:
 
     @property
     def wants_prose(self) -> bool:
-        """A model neither overrules a decline nor shortens a checklist."""
-        return self.quoted.answered and self.quoted.understanding.intent != "checklist"
+        """A model may not overrule a decline, shorten a checklist, or lose the news that a change was undone."""
+        quoted = self.quoted
+        is_undone = any(passage.reverted for passage in quoted.cited) or any(
+            RELATIONS[relation] in quoted.text for relation in ("reverted", "reworked")
+        )
+        return quoted.answered and quoted.understanding.intent != "checklist" and not is_undone

@@ -1,5 +1,6 @@
 """What the desk knows about a requester: a profile that staff write, and a memory of what they said they run."""
 
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from datetime import datetime
@@ -13,6 +14,15 @@ from ingest.database import Database, Moment, now
 from ingest.errors import UsageError
 
 MAX_FIELD_NAME = 50
+MAX_READ = 8000
+
+OWN = re.compile(r"\b(?:we|i|our|my|running|using|pinned|stuck on|still on)\b", re.IGNORECASE)
+DONE = re.compile(r"\b(?:upgraded|updated|bumped|moved|migrated|went|switched|after|since)\b", re.IGNORECASE)
+PLAN = re.compile(
+    r"\b(?:plan\w*|about to|going|will|want\w*|would|should|can|need to|before|if|consider\w*|thinking|prepar\w+"
+    r"|moving|upgrading|migrating|updating)\b",
+    re.IGNORECASE,
+)
 
 _MEMORY = (
     select(memories.c.package, memories.c.version, memories.c.at)
@@ -31,6 +41,22 @@ class Remembered:
     package: str
     version: str
     at: datetime
+
+
+def said_to_run(text: str, scopes: Iterable[Scope]) -> dict[str, str]:
+    """The version of each package that a message says its writer runs: not one they ask about or plan to move to."""
+    said = {}
+    for scope in scopes:
+        for version, is_target in ((scope.from_version, False), (scope.running, True)):
+            mention = version and re.search(rf"(?<![\d.]){re.escape(version)}(?!\.?\d)", text[:MAX_READ])
+            if not version or not mention:
+                continue
+            sentence = re.split(r"[.!?]\s|\n", text[max(mention.start() - 200, 0) : mention.start()])[-1]
+            is_plan = bool(PLAN.search(sentence)) and not DONE.search(sentence)
+            has_moved = bool(scope.to_version or (scope.from_version and scope.from_version != scope.running))
+            if (OWN.search(sentence) or DONE.search(sentence)) and is_target != (is_plan and has_moved):
+                said[scope.package] = version
+    return said
 
 
 def optional_key(requester: str | None) -> str | None:
@@ -67,20 +93,21 @@ class Requesters:
                     connection.execute(profile_fields.insert().values(requester=key, name=name, value=value))
         return self.profile(key)
 
-    def memory(self, requester: str) -> list[Remembered]:
-        """The most recently mentioned first."""
+    def memory(self, requester: str, package: str | None = None) -> list[Remembered]:
+        """Of one package or of all, the most recently mentioned first."""
         with self.database.read() as connection:
-            return [Remembered(*row) for row in connection.execute(_MEMORY, {"requester": _key(requester)})]
+            rows = connection.execute(_MEMORY, {"requester": _key(requester)})
+            return [Remembered(*row) for row in rows if package is None or row.package.lower() == package.lower()]
 
-    def remember(self, connection: Connection, requester: str, scopes: Iterable[Scope]) -> None:
+    def remember(self, connection: Connection, requester: str, versions: Mapping[str, str]) -> None:
         """Keep the versions that the requester said they run, in place of what they said before."""
         said = {"requester": requester, "at": now()}
-        for scope in scopes:
-            connection.execute(_REMEMBER, said | {"package": scope.package, "version": scope.running})
+        for package, version in versions.items():
+            connection.execute(_REMEMBER, said | {"package": package, "version": version})
 
     def erase_memory(self, requester: str, package: str | None = None) -> int:
         """Forget one package, or all. Returns how many were forgotten."""
-        packages = [m.package for m in self.memory(requester) if not package or m.package.lower() == package.lower()]
+        packages = [each.package for each in self.memory(requester, package)]
         theirs = memories.delete().where(memories.c.requester == _key(requester), memories.c.package.in_(packages))
         with self.database.write() as connection:
             return connection.execute(theirs).rowcount

@@ -1,0 +1,227 @@
+"""The ways in which one sentence can go beyond its sources.
+
+These rules compare words, not meanings, and lean towards refusing: a refused answer only gives way to a quoted one.
+"""
+
+import re
+from collections.abc import Iterator
+
+from desk.agent.evidence import Evidence
+from desk.agent.statements import Clause, Era, Term, keys_of, read
+from desk.agent.vocabulary import IMPLIED, RIVALS, STATUSES, is_framing
+from desk.answers.records import Understanding
+
+# Chosen on tests/agent/claims.toml, where they pass nine faithful paraphrases in ten.
+SUPPORTED_PER_NEW_WORD = 3
+MAX_NEW_WORDS = 2
+
+AGREEMENT = re.compile(r"\byou(?: are|['’]re) (?:right|correct)|\b(?:guess|suspicion|theory|suspected)\b", re.I)
+# "You are on 2.1" and "upgrading from 2.1" repeat the ticket. "You lost it in 2.1" and "your 2.1 drops it" do not.
+THEIRS = (
+    r"\b(?:you|your|upgrad\w+|updating|moving|migrating|going|coming)\b(?: +(?!in\b)[\w.'’-]+){{0,6}}? v?{version}"
+    r"(?!\.?\d| \w+(?:ed|es|ops|dds)\b)"
+)
+ADVICE = ("add", "remove", "drop", "delete", "fix", "restore", "resolve")
+
+
+class Claim:
+    """One sentence of an answer, beside the passages that it cites."""
+
+    def __init__(self, text: str, evidence: Evidence, asked: Understanding) -> None:
+        self.text = text
+        self.evidence = evidence
+        self.asked = asked
+        self.clauses = read(text)
+        self.releases = [p for clause in self.clauses for term in clause.terms for p in evidence.released_in(term)]
+        for clause in self.clauses:
+            clause.terms = [term for term in clause.terms if not self._is_setting(term)]
+        self.terms = [term for clause in self.clauses for term in clause.terms]
+        self.keys = {term.key for term in self.terms}
+        self.statuses = {status for clause in self.clauses for status in clause.statuses}
+        self.substance = [term for term in self.terms if term.shape != "word" or not is_framing(term.text)]
+
+    def faults(self) -> Iterator[str]:
+        if self.text.endswith("?") or AGREEMENT.search(self.text):
+            yield "the requester's words are not evidence"
+        yield from self._missing_literals()
+        for clause in self.clauses:
+            nearest = self.evidence.nearest(clause.keys, self.keys)
+            yield from self._wrong_status(clause)
+            yield from self._opposites(clause, nearest)
+            yield from self._wrong_denial(clause, nearest)
+            yield from self._wrong_value(clause)
+        yield from self._wrong_direction()
+        yield from self._new_words()
+
+    def _is_setting(self, term: Term) -> bool:
+        """The package, its release, and the requester's own versions where the sentence gives them as theirs."""
+        if term.shape != "number":
+            return self.evidence.names_package(term)
+        if self.evidence.released_in(term):
+            return True
+        theirs = {v for scope in self.asked.scopes for v in (scope.from_version, scope.to_version, scope.running) if v}
+        is_theirs = any(f"{version}.0.".startswith(f"{term.text}.") for version in theirs)
+        return is_theirs and bool(re.search(THEIRS.format(version=re.escape(term.text)), self.text, re.IGNORECASE))
+
+    def _missing_literals(self) -> Iterator[str]:
+        """Versions, numbers, identifiers, commands, links and proper names."""
+        evidence = self.evidence
+        for term in self.substance:
+            if term.shape == "number":
+                found = term.key in evidence.keys or evidence.spells(f" {term.text} ")
+            elif term.shape == "word":
+                found = not term.capital or self._is_known(term)
+            else:
+                found = all(evidence.spells(line) for line in term.text.removesuffix("()").splitlines() if line.strip())
+            if not found:
+                yield f"the cited passages do not have {term.text!r}"
+
+    def _is_known(self, word: Term) -> bool:
+        """Whether the notes have the word, if only as part of a name."""
+        root = word.text.removesuffix("s")
+        names = (term.text.lower() for term in self.evidence.terms if term.shape != "word")
+        return word.key in self.evidence.keys or (len(root) > 2 and any(root in name for name in names))
+
+    def _wrong_status(self, clause: Clause) -> Iterator[str]:
+        """Added, removed, deprecated or fixed: the notes must say the same, of the same thing and the same release."""
+        if not clause.statuses or any(term.text in ADVICE for term in clause.terms[:1]):
+            return
+        evidence = Evidence(self.releases) if self.releases else self.evidence
+        said = set(evidence.statuses)
+        if any(term.era == "new" for term in evidence.terms):
+            said |= {"remove" if term.denied else "add" for term in evidence.terms if term.era == "new"}
+        if unsaid := (clause.statuses & clause.keys & STATUSES) - said:
+            yield f"the notes do not say {min(unsaid)!r}"
+        for term in clause.terms:
+            if term.shape == "word" or (term.era == "new" and term.cued):
+                continue
+            about = self.evidence.about(term)
+            theirs = {status for each in about if not _is_replacement(each, term) for status in each.statuses}
+            if clause.statuses == {"support"}:
+                agrees = "remove" not in theirs or bool(theirs & {"add", "support"})
+            else:
+                agrees = (
+                    not theirs
+                    or bool(theirs & clause.statuses)
+                    or (theirs, clause.statuses) == ({"deprecate"}, {"retire"})
+                )
+            if not agrees:
+                yield f"the notes say {min(theirs)!r} of {term.text!r}"
+            if clause.statuses & {"remove", "deprecate"} and about and all(_is_replacement(c, term) for c in about):
+                yield f"{term.text!r} is the replacement"
+
+    def _opposites(self, clause: Clause, nearest: list[Clause]) -> Iterator[str]:
+        theirs = {term.key: term.text for each in nearest for term in each.terms}
+        for term in clause.terms:
+            rivals = (RIVALS.get(term.key, set()) - STATUSES - self.keys) & theirs.keys()
+            if rivals and term.key not in theirs and not term.denied and term in self.substance:
+                yield f"the notes say {theirs[min(rivals)]!r}, not {term.text!r}"
+
+    def _wrong_denial(self, clause: Clause, nearest: list[Clause]) -> Iterator[str]:
+        """The answer denies what the notes deny, and nothing else."""
+        theirs = [term for each in nearest for term in each.terms]
+        statuses = {status for each in nearest for status in each.statuses} - {"support"} or self.evidence.statuses
+        for term in clause.terms:
+            if term.denied_first and not any(each.denied for each in self.evidence.like(term)):
+                if not _implies_denial(term, clause, theirs, statuses):
+                    yield f"the notes do not deny {term.text!r}"
+            elif not term.denied and term.era != "old" and not self.statuses & {"remove", "fix"}:
+                current = [each for each in theirs if each.key == term.key and each.era != "old"]
+                if all(each.denied for each in current) and any(each.denied_first for each in current):
+                    yield f"the notes deny {term.text!r}"
+        if not clause.statuses and any(t.text in ("still", "remain", "remains") and not t.denied for t in clause.terms):
+            if "remove" in statuses and not any(term.text in ("still", "remain", "remains") for term in theirs):
+                yield "the notes say that it was removed"
+
+    def _wrong_value(self, clause: Clause) -> Iterator[str]:
+        """A value that the notes give for one name must not be given for another."""
+        evidence = self.evidence
+        for value in (term for term in clause.terms if term.is_value):
+            with_value = [term for each in evidence.about(value) for term in each.terms]
+            for name in (term for term in clause.terms if term.shape == "name" or term.capital):
+                with_name = [term for each in evidence.about(name) for term in each.terms]
+                if (
+                    all(term.key != name.key for term in with_value)
+                    and any(t.is_value and t.era != "old" and not evidence.released_in(t) for t in with_name)
+                    and any(t.shape == name.shape and t.key not in clause.keys for t in with_value)
+                ):
+                    yield f"the notes do not give {value.text!r} for {name.text!r}"
+
+    def _wrong_direction(self) -> Iterator[str]:
+        """What the answer gives as new must not be what the notes give as old, nor the other way round."""
+        is_present = not (self.statuses or re.search(r"\b(?:was|were|had|did|defaulted|old|previous)\b", self.text))
+        crossed = set()
+        for term in self.substance:
+            era = term.era or ("new" if term.is_value and is_present else None)
+            eras = {each.era for each in self.evidence.like(term) if each.denied == term.denied}
+            if not era or era in eras or not eras - {None}:
+                continue
+            crossed.add(term.era)
+            rivals = RIVALS.get(term.key, set())
+            has_rival = any(each.key in rivals and each.era != _other(era) for each in self.evidence.terms)
+            if term.is_value or has_rival or (term.cued and None not in eras):
+                yield f"{term.text!r} is not the {era} one"
+        if crossed >= {"old", "new"}:
+            yield "it has the change the wrong way round"
+        rises = {old < new for old in self._amounts("old") for new in self._amounts("new")}
+        for key in (self.keys - self.evidence.keys) & {"increase", "decrease"}:
+            if (key == "increase") not in rises:
+                yield f"the notes show no {key}"
+
+    def _amounts(self, era: Era) -> list[tuple[int, ...]]:
+        numbers = [term.text for term in self.evidence.terms if term.shape == "number" and term.era == era]
+        return [tuple(map(int, re.findall(r"\d{1,18}", number))) for number in numbers]
+
+    def _new_words(self) -> Iterator[str]:
+        """A paraphrase brings a few words of its own, but none from the ticket and none in place of a fact."""
+        unknown = [term for term in self.substance if term.shape == "word" and not self._is_known(term)]
+        supported = len({term.key for term in self.substance}) - len({term.key for term in unknown})
+        new = [term for term in unknown if term.key[0] == "~" or (RIVALS[term.key] and term.key not in IMPLIED)]
+        ticket = keys_of(self.asked.question) if new else set()
+        for term in new:
+            if term.key in ticket and term.key != "throw":
+                yield f"only the ticket has {term.text!r}"
+            if displaced := self._displaced(term):
+                yield f"the notes say {displaced.text!r}, not {term.text!r}"
+        if len(new) > min(MAX_NEW_WORDS, (supported + bool(self.releases)) / SUPPORTED_PER_NEW_WORD):
+            yield f"the cited passages say nothing of {', '.join(repr(term.text) for term in new[:4])}"
+        if len(unknown) > 2 * supported + bool(self.releases):
+            yield "the cited passages do not say this"
+
+    def _displaced(self, new: Term) -> Term | None:
+        """A word of the notes that the sentence leaves out, and puts `new` in the place of."""
+        keys = ["", *(term.key for term in self.terms), ""]
+        place = self.terms.index(new)
+        before, after = keys[place], keys[place + 2]
+        for sentence in self.evidence.sentences:
+            terms = [term for clause in sentence for term in clause.terms]
+            around = ["", *(term.key for term in terms), ""]
+            for place, term in enumerate(terms):
+                is_left_out = term.key not in keys and term.key[0] in "~`" and not is_framing(term.text)
+                if is_left_out and ((before and around[place] == before) or (after and around[place + 2] == after)):
+                    return term
+        return None
+
+
+def _other(era: Era) -> Era:
+    return "new" if era == "old" else "old"
+
+
+def _is_replacement(clause: Clause, term: Term) -> bool:
+    return any(each.key == term.key and each.era == "new" and each.cued for each in clause.terms)
+
+
+def _implies_denial(term: Term, clause: Clause, theirs: list[Term], statuses: set[str]) -> bool:
+    """Whether the notes deny something in other words: it was removed, fixed, or is how things used to be."""
+    if term.key in STATUSES:
+        return bool(statuses) and term.key not in statuses
+    if any(each.denied_first and each.key not in clause.keys for each in theirs):
+        return True
+    if RIVALS.get(term.key, set()) & {each.key for each in theirs if not each.denied and each.era != "old"}:
+        return True
+    was = {each.key for each in theirs if each.era == "old"} - {each.key for each in theirs if each.era == "new"}
+    if was & {each.key for each in clause.terms if each.denied}:
+        return True
+    if term.key == "support":
+        return "remove" in statuses or any(each.key in ("throw", "require", "disable") for each in theirs)
+    return bool(statuses & {"remove", "fix"}) or any(each.key in ("avoid", "disable") for each in theirs)
