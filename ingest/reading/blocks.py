@@ -26,6 +26,8 @@ ADMONITION = re.compile(
 )
 MODULE_LINE = re.compile(r"import .{1,300} from ['\"]|import ['\"]|export (?:const|default|function) ")
 STRUCTURE = re.compile(r"<(?:h[1-6]|li|tr|pre)[ >]", re.IGNORECASE)
+# Links to commits and issues are over half of many changelogs, and the parser's time goes by the character.
+TRACKER_TARGET = re.compile(r"\]\(https://[\w./-]{1,150}/(?:commit|issues|pull)/\w++\)")
 INNER_LINK = re.compile(r"\]\((?!https?:)")
 
 
@@ -57,7 +59,7 @@ def read_blocks(lines: Iterable[Line], depth: int = 0) -> Iterator[Block]:
         wanted = max(WINDOW_LINES, len(window))
         fresh = list(islice(stream, wanted))
         window += fresh
-        tokens = PARSER.parse("\n".join(text for _, text in window) + "\n")
+        tokens = PARSER.parse(TRACKER_TARGET.sub("](https:)", "\n".join(text for _, text in window)) + "\n")
         if len(fresh) < wanted:
             yield from _blocks(iter(tokens), window, depth)
             return

@@ -46,7 +46,7 @@ def _passages(
     source: str, subject: Subject, place: Place, entry: Entry, fits: Callable[[str], bool]
 ) -> Iterator[Passage]:
     heading = place.headings[-1] if place.headings else ""
-    for part in parts(entry, fits):
+    for part in parts(entry, fits, in_release=place.release is not None):
         for version in place.release.versions if place.release else (None,):
             yield Passage(
                 source=source,

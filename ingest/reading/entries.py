@@ -18,15 +18,18 @@ STATEMENT_CHARS = 80
 LEAD_CHARS = 140
 POINTER_CHARS = 120
 POINTER = re.compile(
-    r"\W*(?:please )?(?:see|also see|refer to|read|view|full (?:change ?log|diff|commit)|compare|tracking issue|github release"
-    r"|related issues?|all changes|diff|commits|download|for (?:more|details|older|earlier|previous))\b",
+    r"\W*(?:please )?(?:see|also see|refer to|read|view|full (?:change ?log|diff|commit)|compare|tracking issue"
+    r"|github release"
+    r"|related issues?|change ?log|release notes|all changes|diff|commits|download|for (?:more|details|older|earlier"
+    r"|previous))\b",
     re.IGNORECASE,
 )
 DATELINE = re.compile(r"\W*(?:(?:released?|published|date|on|unreleased|not yet|tbd|at)\W*)*", re.IGNORECASE)
 CONTINUATION = re.compile(
-    r"[a-z]|(?:This|These|It|Instead|To|If|For example|Before|After|Note)\b(?! (?:release|version))"
+    r"[a-z(]|(?:This|These|It|Instead|To|If|For example|Before|After|Note)\b(?! (?:release|version))"
 )
 ABOUT_THE_PAGE = re.compile(r"(?:In )?[Tt]his (?:page|guide|document|article|section)")
+LISTS_CHANGES = re.compile(r"chang|remov|deprecat|renam|improve|fix|feature", re.IGNORECASE)
 NOTHING = re.compile(r"(?:none|n/a|nothing(?: yet)?|no (?:\w+ ){0,2}changes)", re.IGNORECASE)
 ROUTINE = re.compile(
     r"(?:how to )?(?:install|introduction|overview|getting (?:started|help)|prerequisites|feedback|see also|next steps"
@@ -68,7 +71,7 @@ def entries(section: Section) -> Iterator[Entry]:
         return
     prose: list[tuple[Role, Block]] = []
     changes: list[Entry] = []
-    for is_list, run in groupby(blocks, key=lambda pair: pair[1].type == "bullet"):
+    for is_list, run in groupby(_with_examples(blocks), key=lambda pair: pair[1].type == "bullet"):
         pairs = list(run)
         bullets = [block for _, block in pairs]
         intro = prose[-1][1] if prose and prose[-1][1].type == "paragraph" and prose[-1][1].text.endswith(":") else None
@@ -77,7 +80,8 @@ def entries(section: Section) -> Iterator[Entry]:
             continue
         lead = re.split(r"(?<=\w\w)\. (?=[A-Z])", intro.text)[-1] if intro else ""
         above = _under(place, meaning(lead))
-        shown = len(lead) <= LEAD_CHARS and (above.kind != place.kind or _length(bullets) < STATEMENT_CHARS)
+        gives_sense = above is not place and above.kind in ("removed", "deprecated")
+        shown = len(lead) <= LEAD_CHARS and (gives_sense or _length(bullets) < STATEMENT_CHARS)
         if intro and shown and lead == intro.text:
             prose.pop()
         for bullet in bullets:
@@ -87,6 +91,17 @@ def entries(section: Section) -> Iterator[Entry]:
     else:
         changes += _paragraphs(place, prose, introduces=bool(changes) or section.has_subsections)
     yield from sorted(changes, key=lambda entry: entry.line)
+
+
+def _with_examples(blocks: list[tuple[Role, Block]]) -> list[tuple[Role, Block]]:
+    """Code that directly follows a bullet belongs to it, though its author did not indent it."""
+    kept: list[tuple[Role, Block]] = []
+    for role, block in blocks:
+        if block.type == "code" and kept and kept[-1][1].type == "bullet":
+            kept[-1][1].children.append(block)
+        else:
+            kept.append((role, block))
+    return kept
 
 
 def _length(bullets: list[Block]) -> float:
@@ -99,8 +114,8 @@ def _completes_prose(bullets: list[Block], intro: Block | None, place: Place, *,
         return True
     # In a changelog, a sentence under a heading is most often a remark before the list.
     remark = place.headed and not intro and not (place.release and place.release.guide)
-    describes_feature = place.kind == "added" and intro is not None and not place.headed
-    return place.topical and after_prose and not remark and (describes_feature or _length(bullets) < STATEMENT_CHARS)
+    explains = intro is not None and not LISTS_CHANGES.search(intro.text[-LEAD_CHARS:])
+    return place.topical and after_prose and not remark and (explains or _length(bullets) < STATEMENT_CHARS)
 
 
 def _worth_reading(section: Section) -> list[tuple[Role, Block]]:
@@ -181,12 +196,16 @@ def _prose(section: Section, blocks: list[tuple[Role, Block]], *, introduces: bo
         return
     said = meaning(title)
     entry = Entry(place.line, blocks, _context(place, said), title)
-    is_area = introduces and len(title.split()) < 4 and not names_change(title)
+    opener = opening(meaning(blocks[0][1].text), LEAD_CHARS)
+    gone = own_kind(opener) == "removed"
+    is_area = introduces and len(title.split()) < 4 and len(blocks) < 4 and not (gone or names_change(title))
     if not place.release or (is_area and place.kind != "added") or any(map(ROUTINE.match, place.topics)):
         yield entry
     else:
-        if place.kind in (None, "changed") and not own_kind(said):
-            said += f". {meaning(blocks[0][1].text)}"
+        # A title that is only a name leaves it to the first sentence to say what happened.
+        unsorted = place.kind in (None, "changed") and not place.release.guide
+        if not own_kind(said) and (unsorted or (gone and not place.kind_heading)):
+            said += f". {opener}"
         yield _classified(entry, said, place)
 
 

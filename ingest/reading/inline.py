@@ -45,13 +45,23 @@ HASHES = re.compile(rf" ?[(\[]{HASH}(?:, ?{HASH}){{0,20}}[)\]]|^(?=\d{{0,39}}[a-
 IS_HASH = re.compile(rf"`?{HASH}`?")
 ESCAPE = re.compile(r"\\([!-/:-@\[-`{-~])")
 SHORTCODE = re.compile(r"^(?::[a-z_+]{2,30}: ?){1,3}")
-NUMBERED = {"pr": "#", "issue": "#", "pull": "#", "gh": "#", "ticket": "#", "bug": "#", "user": "@", "ghuser": "@"}
+NUMBERED = {
+    "pr": "#",
+    "issue": "#",
+    "pull": "#",
+    "gh": "#",
+    "ghissue": "#",
+    "ticket": "#",
+    "bug": "#",
+    "user": "@",
+    "ghuser": "@",
+}
 NAMED = {"cve": "CVE-", "ghsa": "GHSA-", "pep": "PEP ", "rfc": "RFC "}
 
 URL = re.compile(r"\(?https?://\S++")
 CREDIT = re.compile(
     r"(?:\b(?:by|thanks(?: to)?|from|via) )?(?<![\w`/])\[?@[\w-]{1,40}+(?:\[bot\])?(?![/.(]\w)\]?(?: in\b)?"
-    r"|\[?(?:\b(?:PR|issue|GH|fixes|closes|refs?) ?)?(?:\b[\w-]{1,40}+/[\w.-]{1,40}+)?#\d{1,7}\b\]?",
+    r"|\[?(?:\b(?:PR|pull|issue|GH|fixes|closes|refs?) ?)?(?:\b[\w-]{1,40}+/[\w.-]{1,40}+)?#\d{1,7}\b\]?",
     re.IGNORECASE,
 )
 SIGNATURE = re.compile(r"(?<=\d\)) \([\w .'\[\]-]{1,40}\)$")

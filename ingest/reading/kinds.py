@@ -7,7 +7,6 @@ from typing import TypeVar
 
 from ingest.passage import Kind, Role
 
-
 T = TypeVar("T", Kind, Role)
 Test = Callable[[re.Pattern[str], str], object]
 
@@ -21,15 +20,18 @@ BREAKING = r"(?<!non-)(?<!non )(?<!no )(?<!not )\b(?:breaking|incompatib\w+)|\bb
 # In order: the first that a heading holds is its kind.
 HEADINGS: list[tuple[Kind, re.Pattern[str]]] = _table(
     {
-        "breaking": rf"{BREAKING}|\bbreak changes|^major changes$|^(?:upgrade|upgrading|migration) (?:notes?|guide|steps)$"
+        "breaking": rf"{BREAKING}|\bbreak changes|^major changes$|^(?:upgrade|upgrading|migration) (?:notes?|guide"
+        rf"|steps)$"
         r"|^(?:upgrading|migration)$|^compatibility notes",
-        "removed": r"^(?!.*deprecat\w+ (?:and|or)\b|.*\b(?:and|or) deprecat).*\b(?:removed?|removals?|dropped|deleted|expired)\b",
+        "removed": r"^(?!.*deprecat\w+ (?:and|or)\b|.*\b(?:and|or) deprecat).*\b(?:removed?|removals?|dropped|deleted"
+        r"|expired)\b",
         "deprecated": r"deprecat",
         "security": r"security|vulnerabilit",
         "fixed": r"\b(?:bug ?)?fix(?:e[sd])?\b|\bbugs?\b|regressions?|^patch changes|resolved issues",
-        "other": r"\bdoc(?:s|umentation|umented)?\b|chores?|internals?|refactor|\btest(?:s|ing)?\b|\bbuild\b|\bci\b|styles?"
-        r"|translations?|continuous integration|maintenance|dependenc|\bdeps\b|trivial|known issues|housekeeping|tooling"
-        r"|infra|quality|examples",
+        "other": r"\bdoc(?:s|umentation|umented)?\b|chores?|internals?|refactor|\btest(?:s|ing)?\b|\bbuild\b|\bci\b"
+        r"|styles?"
+        r"|translations?|continuous integration|maintenance|dependenc|\bdeps\b|trivial|known issues|housekeeping"
+        r"|tooling|infra|quality|examples",
         "added": r"\badd(?:ed|itions?)?\b|\bfeat(?:ures?)?\b|^new\b|enhancements?|^minor changes$",
         "changed": r"^changed?$|behaviou?r|api changes|\bperf(?:ormance)?\b|improve|reverts?|^updated?s?$"
         r"|upgrades|compatibility|requirements|non-breaking",
@@ -56,18 +58,19 @@ ROLES: list[tuple[Role, re.Pattern[str]]] = _table(
         "body": r"(?:new|current) behaviou?r|after|now|(?:change )?description|details|examples?|impact|affected apis?"
         r"|what changed|version introduced|type of breaking change|likelihood of impact.*",
         "why": r"why|reasons?(?: for (?:the )?change)?|rationale|motivation",
-        "mitigation": r"mitigations?|recommended actions?|workarounds?|(?:how )?to (?:address|fix|migrate|update|upgrade)(?: \w+)?"
-        r"|migration(?: strategy| path)?|action required|what to do|solution|remedy",
+        "mitigation": r"mitigations?|recommended actions?|workarounds?|(?:how )?to (?:address|fix|migrate|update"
+        r"|upgrade)(?: \w+)?|migration(?: strategy| path)?|action required|what to do|solution|remedy",
     }
 )
 UNREAD = re.compile(
-    r"(?:new |first.time )?(?:contributors?|committers)(?: \d+)?|thanks|credits|acknowledge?ments|(?:table of )?contents"
-    r"|checksums|assets|contributors to this release|(?:new )?sponsors?",
+    r"(?:new |first.time |wall of )?(?:contributors?|committers)(?: \d+)?|thanks|credits|acknowledge?ments"
+    r"|(?:table of )?contents|checksums|assets|contributors to this release|(?:new )?sponsors?",
     re.IGNORECASE,
 )
 
 MARKED = re.compile(
-    rf"^(?:\w+(?:\([^()]*\))?!:|\W*(?:[\w ]{{1,20}}: )?(?:potentially |possibly |minor )?(?:{BREAKING})(?! (?:the|a|up|out|with)\b)|💥)"
+    rf"^(?:\w+(?:\([^()]*\))?!:|\W*(?:[\w ]{{1,20}}: )?(?:potentially |possibly |minor )?(?:{BREAKING})(?! (?:the|a"
+    rf"|up|out|with)\b)|💥)"
     r"|[(\[](?:breaking|semver-major|bc.break)[^()\[\]]{0,20}[)\]]|(?-i:\bBREAKING\b)|\bbreaking(?: changes?)?:"
     r"|\b(?:is|as) (?:an? )?(?:\w+ly |minor |small )?(?:breaking|backwards?[ -]incompatible)",
     re.IGNORECASE,
@@ -81,32 +84,38 @@ VERBS: list[tuple[Kind, re.Pattern[str]]] = _table(
     {
         "removed": r"remov(?:e[ds]?|al)\b|drop(?:s|ped|ping)?\b|delete[ds]?\b",
         "deprecated": r"(?:soft.)?deprecat(?:e[ds]?|ing|ion)\b",
-        "fixed": r"(?:bug ?|hot)?fix(?:e[ds]|ing)?\b|correct(?:s|ed|ly)?\b|resolve[ds]?\b|prevent|avoid|ensure|handle|restore",
+        "fixed": r"(?:bug ?|hot)?fix(?:e[ds]|ing)?\b|correct(?:s|ed|ly)?\b|resolve[ds]?\b|prevent|avoid|ensure|handle"
+        r"|restore",
         "added": r"add(?:s|ed|ing)?\b|new\b|introduc|implement|support|allow|expose|enable|provide",
-        "other": r"doc(?:s|ument\w*)?\b|refactor|clean ?up|tests?\b|typo|merge (?:pull|branch)|bump\b|upgrade:|updated? dependenc",
+        "other": r"doc(?:s|ument\w*)?\b|refactor|clean ?up|tests?\b|typo|merge (?:pull|branch)|bump\b|upgrade:"
+        r"|updated? dependenc",
     }
 )
 GONE = re.compile(
-    r"\b(?:is|are|was|were|been|now) (?:now |also |finally |completely )?(?:removed|dropped)\b(?! from the (?:output|result))"
-    r"|\bno longer (?:supported|available|exists?|supports?)\b|\bdrop(?:s|ped)? support\b|\bremoved\W*$",
+    r"\b(?:is|are|was|were|been|now) (?:now |also |finally |completely )?(?:removed|dropped)\b(?! from the (?:output"
+    r"|result))|\bno longer (?:supported|available|exists?|supports?)\b|\bdrop(?:s|ped)? support\b|\bremoved\W*$",
     re.IGNORECASE,
 )
 FADING = re.compile(
     r"\b(?:is|are|was|were|been|now|as) (?:now |also |an? )?deprecated\b|deprecation warning", re.IGNORECASE
 )
 HARMLESS = re.compile(
-    r"\b(?:unused|unnecessary|unneeded|redundant|dead code|duplicated?|typos?|readme|docs?|documentation|tests?|ci"
+    r"\b(?:unused|uses? of|usages? of|not needed|unnecessary|unneeded|redundant|dead code|duplicated?|typos?|readme"
+    r"|docs?|documentation|tests?|ci"
     r"|comments?|examples?|lint\w*|internal(?:ly)?|workaround|useless|extraneous|spurious|warnings?)\b",
     re.IGNORECASE,
 )
 BEHAVIOUR = re.compile(
-    r"\bno longer\b|\bany ?more\b|\brenam(?:e[ds]?|ing)\b|\bmoved? (?:to|into|from)\b|\breplaced (?:by|with)\b| (?:->|→) "
-    r"|\bnow (?:\w+ly |always |only )?(?:raise|throw|return|require|reject|default|error|fail|refuse|panic|ignore|take|expect|need)"
-    r"|\b(?:raises?|throws?) (?:an? )?\w*(?:error|exception)|\b(?:is|are) (?:now )?(?:an error|required)\b|\bmust now\b|\bnow must\b"
+    r"\bno longer\b|\bany ?more\b|\brenam(?:e[ds]?|ing)\b|\bmoved? (?:to|into|from)\b|\breplaced (?:by|with)\b| (?:->"
+    r"|→) |\bnow (?:\w+ly |always |only )?(?:raise|throw|return|require|reject|default|error|fail|refuse|panic|ignore"
+    r"|take|expect|need)"
+    r"|\b(?:raises?|throws?) (?:an? )?\w*(?:error|exception)|\b(?:is|are) (?:now )?(?:an error|required)\b"
+    r"|\bmust now\b|\bnow must\b"
     r"|\b(?:chang|switch|updat)\w+ (?:the )?(?:\S+ )?defaults?\b|\bdefaults? (?:\S+ ){0,6}?(?:is now|are now|changed)"
     r"|\bby default,? instead\b|\b(?:disabled|enabled|off) by default\b|\bswitch(?:es|ed)? from\b"
     r"|\bminimum (?:\w+ ){0,3}version|\bmsrv\b|\brequires? (?:at least )?\S+ (?:>=? ?)?v?\d"
-    r"|\bbehaviou?r (?:change|has changed|is now)|\bchange[ds]? (?:the |in )?behaviou?r|\bnow\b[^.]{0,80}\b(?:instead of|rather than|does not)\b"
+    r"|\bbehaviou?r (?:change|has changed|is now)|\bchange[ds]? (?:the |in )?behaviou?r"
+    r"|\bnow\b[^.]{0,80}\b(?:instead of|rather than|does not)\b"
     r"|^(?!.*\b(?:if|when)\b)\S+ (?:does|do|will) not\b|\bdisallow|\bforbid",
     re.IGNORECASE,
 )
@@ -133,11 +142,16 @@ def is_group(heading: str) -> bool:
 @lru_cache(maxsize=4096)
 def heading_kind(heading: str) -> Kind | None:
     """The kind of all that stands under a heading, if it says. A topic says so only of the kinds that matter most."""
+    heading = re.sub(r" \([^()]*\)$", "", heading)
     plain = _plain(heading)
     if is_group(heading):
         return _first(HEADINGS, re.Pattern.search, plain)
     if re.search(rf"(?:{BREAKING}) (?:\w+ )?changes?|^breaking", plain, re.IGNORECASE):
         return "breaking"
+    if area := re.search(
+        r"\b(?:removals|deprecations|(?:bug ?)?fixes|enhancements|compatibility notes)$", plain.lower()
+    ):
+        return heading_kind(area[0]) if len(plain.split()) <= 6 and " to " not in plain else None
     if match := re.match(r"(?:\w+ )?(removed|deprecated) (?:and \w+ )?(?:in|features|apis?)\b", plain.lower()):
         return "removed" if match[1] == "removed" else "deprecated"
     return "added" if re.match(r"(?:what s )?new (?:in|features|\w+$)", plain.lower()) else None
@@ -170,8 +184,8 @@ def own_kind(said: str) -> Kind | None:
     verb = _first(VERBS, re.Pattern.match, said[scope.end() :]) if scope else None
     verb = verb or _first(VERBS, re.Pattern.match, said)
     if verb == "removed":
-        return "other" if HARMLESS.search(said[:80]) else "removed"
-    if verb not in ("fixed", "deprecated", "other"):
+        return "other" if HARMLESS.search(said[:80]) and "deprecated" not in lower[:40] else "removed"
+    if verb not in ("fixed", "other"):
         fading = FADING.search(said) if "deprecat" in lower else None
         if GONE.search(said, 0, fading.start() if fading else len(said)):
             return "removed"
@@ -187,7 +201,8 @@ def changes_behaviour(said: str) -> bool:
 def names_change(heading: str) -> bool:
     """Whether a heading states one change, rather than naming an area that has several."""
     stated = re.search(r"\b(?:now|is|are|has|have|was|were|removed|dropped)\b", heading, re.IGNORECASE)
-    return not heading_kind(heading) and bool(stated or changes_behaviour(heading))
+    is_name = re.fullmatch(r"`[^`]*`", heading)
+    return not heading_kind(heading) and bool(stated or is_name or changes_behaviour(heading))
 
 
 def classify(said: str, above: Kind | None, *, guide: bool = False) -> Kind:

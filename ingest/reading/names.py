@@ -114,11 +114,8 @@ def aliases_of(package: str, source: str, titles: list[str], text: str) -> tuple
     for title in titles:
         name = title_name(title)
         # "Ruby on Rails" for rails, but not "Acme CLI" for acme, nor the title of a page about one feature.
-        if (
-            same_name(name, package)
-            or (CHANGELOG.search(title) or " on " in name)
-            and letters(name).endswith(letters(package))
-        ):
+        longer = letters(name).endswith(letters(package)) and (CHANGELOG.search(title) or " on " in name)
+        if longer or same_name(name, package):
             found.append(name)
         short = re.findall(r"\b([A-Z]{2,5})\d{1,2}\b", title)
         found += [initials for initials in short if letters(package).startswith(initials.lower())]

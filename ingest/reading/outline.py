@@ -9,6 +9,7 @@ from ingest.passage import Kind, Role
 from ingest.reading.blocks import Block
 from ingest.reading.kinds import heading_kind, is_group, is_unread, role_of
 from ingest.reading.releases import Release, ReleaseFinder, is_numbered, is_release_line
+from ingest.versions import version_key
 
 LABEL_LEVEL = 8
 """A paragraph that serves as a heading ranks below every real one, and below one that opens a release."""
@@ -67,7 +68,9 @@ def sections(blocks: Iterable[Block], root: Place, finder: ReleaseFinder) -> Ite
             section.blocks.append((role, replace(block, type="heading")))
         else:
             release = _release(block.text, level, stack, finder)
-            while stack[-1].level >= level and (release or not _outlasts(stack[-1], block.text)):
+            if release:
+                stack = _above(level, stack)
+            while stack[-1].level >= level and not _outlasts(stack[-1], block.text):
                 stack.pop()
             section.has_subsections = stack[-1] is place
             yield section
@@ -76,13 +79,23 @@ def sections(blocks: Iterable[Block], root: Place, finder: ReleaseFinder) -> Ite
     yield section
 
 
+def _above(level: int, stack: list[Place]) -> list[Place]:
+    return [*takewhile(lambda place: place.level < level, stack)]
+
+
 def _release(heading: str, level: int, stack: list[Place], finder: ReleaseFinder) -> Release | None:
-    parent = [*takewhile(lambda place: place.level < level, stack)][-1]
+    parent = _above(level, stack)[-1]
     # A heading beside a release is judged on its own, even in a file that is named for one version.
     beside = not parent.headed and any(place.opens for place in stack)
     release = finder.in_heading(heading, None if beside else parent.release)
     # "Upgrading to 2.0" within the notes of 2.0.1 belongs to those notes.
-    return None if release and release.guide and parent.headed else release
+    if release and release.guide and parent.release and (parent.headed or _same_series(release, parent.release)):
+        return None
+    return release
+
+
+def _same_series(one: Release, other: Release) -> bool:
+    return version_key(one.versions[0]).release == version_key(other.versions[0]).release
 
 
 def _outlasts(place: Place, heading: str) -> bool:
@@ -110,7 +123,8 @@ def _label_level(block: Block, following: Block | None, place: Place, finder: Re
         return 0
     if is_group(text):
         return LABEL_LEVEL if (block.bold or heads_list) and any(map(str.isalpha, text)) else 0
-    return LABEL_LEVEL if block.bold and (not place.topical or place.level == LABEL_LEVEL) else 0
+    marked = block.bold or (heads_list and text.endswith(":") and len(text.split()) <= 2)
+    return LABEL_LEVEL if marked and (not place.topical or place.level == LABEL_LEVEL) else 0
 
 
 def _enter(parent: Place, block: Block, level: int, release: Release | None) -> Place:
@@ -125,6 +139,8 @@ def _enter(parent: Place, block: Block, level: int, release: Release | None) -> 
     place = replace(parent, level=level, line=block.first, headings=headings, topical=False, opens=False)
     if is_unread(text):
         return replace(place, unread=True)
+    if place.release and re.match(r"(?i)(?:upgrad|migrat|port)ing (?:from|to) .{0,30}\d", text):
+        place = replace(place, release=replace(place.release, guide=True), kind=None)
     # What a document calls breaking stays so, however it sorts those changes further.
     if kind and (parent.kind != "breaking" or kind in ("deprecated", "removed") or text.lower().startswith("non")):
         place = replace(place, kind=kind, kind_heading=text)

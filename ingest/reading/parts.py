@@ -13,7 +13,10 @@ from ingest.reading.inline import meaning, opening
 # Blocks are gathered up to this length. It is about 190 tokens of prose, so most parts fit at the first try.
 PART_CHARS = 750
 LONGEST_PART = 1600
+# Embedding is nearly all of an ingest, so a gist keeps only the opening of a part. BM25 still sees the whole.
 GIST_CHARS = 300
+BRIEF_GIST_CHARS = 160
+"""For what a symptom is seldom matched against: reasons, chores, and the later parts of a feature's description."""
 BREAKS = (r"\n", r"(?<=[.!?;]) ", r" ")
 
 
@@ -39,11 +42,24 @@ class Part:
     role: Role
 
 
-def parts(entry: Entry, fits: Callable[[str], bool]) -> Iterator[Part]:
+def parts(entry: Entry, fits: Callable[[str], bool], *, in_release: bool) -> Iterator[Part]:
+    is_first = True
     for role, pairs in groupby(entry.blocks, key=lambda pair: pair[0]):
-        blocks = [block for _, block in pairs]
-        for run in _gather(list(_pieces(blocks))):
-            yield from _fitted(run, entry.context, role, fits)
+        for gathered in _gather(list(_pieces([block for _, block in pairs]))):
+            for shown, run in _fitted(gathered, entry.context, fits):
+                brief = (
+                    role == "why" or (in_release and entry.kind == "other") or (entry.kind == "added" and not is_first)
+                )
+                gist = _gist(shown, run, BRIEF_GIST_CHARS if brief else GIST_CHARS)
+                yield Part(*_render(shown, run), gist, (run[0].first, max(piece.last for piece in run)), role)
+                is_first = False
+
+
+def _gist(shown: list[str], run: list[Piece], limit: int) -> str:
+    prose = " ".join(piece.text for piece in run if not piece.code and not piece.label)
+    context = (meaning(line.rpartition(" > ")[2]) for line in shown)
+    said = opening(meaning(prose[: 2 * limit]), limit)
+    return ": ".join(filter(None, [*context, said])) or opening(run[-1].text, limit)
 
 
 def _pieces(blocks: list[Block], parent: str = "", depth: int = 0) -> Iterator[Piece]:
@@ -78,34 +94,37 @@ def _gather(pieces: list[Piece]) -> Iterator[list[Piece]]:
         yield run
 
 
-def _fitted(run: list[Piece], context: tuple[str, ...], role: Role, fits: Callable[[str], bool]) -> Iterator[Part]:
+def _fitted(
+    run: list[Piece], context: tuple[str, ...], fits: Callable[[str], bool]
+) -> Iterator[tuple[list[str], list[Piece]]]:
+    """The run, halved until each stretch fits beside the context that is shown with it."""
     shown = [line for line in (*context, run[0].parent) if line]
-    prefix = "".join(line + (" " if line.endswith(":") else "\n") for line in shown)
-    body = "".join(_render(piece) for piece in run).strip("\n")
-    if run[0].code:
-        prefix = prefix.rstrip() + "\n" if prefix else ""
+    prefix, body = _render(shown, run)
     if len(body) <= LONGEST_PART and fits(prefix + body):
-        said = meaning(
-            opening(" ".join(piece.text for piece in run if not piece.code and not piece.label), 2 * GIST_CHARS)
-        )
-        gist = ": ".join(filter(None, [*map(meaning, shown), opening(said, GIST_CHARS)]))
-        yield Part(
-            prefix, body, gist or opening(body, LEAD_CHARS), (run[0].first, max(piece.last for piece in run)), role
-        )
+        yield shown, run
     elif len(run) > 1 and not (len(run) == 2 and run[0].label):
         cut = _middle(run)
-        yield from _fitted(run[:cut], context, role, fits)
-        yield from _fitted(run[cut:], context, role, fits)
-    elif len(run[-1].text) > LEAD_CHARS or (not shown and len(run[-1].text) > 1):
+        yield from _fitted(run[:cut], context, fits)
+        yield from _fitted(run[cut:], context, fits)
+    elif len(run[-1].text) > (LEAD_CHARS if shown or run[1:] else 1):
         head, tail = _halves(run[-1])
-        yield from _fitted([*run[:-1], head], context, role, fits)
-        yield from _fitted([tail], context, role, fits)
-    elif shown or len(run) > 1:
-        yield from _fitted([replace(run[-1], parent="")], (), role, fits)
+        yield from _fitted([*run[:-1], head], context, fits)
+        yield from _fitted([tail], context, fits)
+    elif shown or run[1:]:
+        for piece in run:
+            yield from _fitted([replace(piece, parent="")], (), fits)
 
 
-def _render(piece: Piece) -> str:
-    return f"```\n{piece.text}\n```\n" if piece.code else piece.text + (" " if piece.label else "\n")
+def _render(shown: list[str], run: list[Piece]) -> tuple[str, str]:
+    """The context and the body. What ends in a colon runs on into the words that it introduces."""
+    prefix = "".join(line + (" " if line.endswith(":") else "\n") for line in shown)
+    body = ""
+    for piece in run:
+        if piece.code:
+            body = f"{body.rstrip()}\n```\n{piece.text}\n```\n"
+        else:
+            body += piece.text + (" " if piece.label else "\n")
+    return prefix[:-1] + "\n" if prefix and body.startswith(("\n", "- ")) else prefix, body.strip()
 
 
 def _middle(run: list[Piece]) -> int:

@@ -6,22 +6,40 @@ changelogs are full of, and does not keep the line on which each element ends.
 
 import re
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from itertools import chain, pairwise
+from typing import Literal
 
 from ingest.reading.formats import Line
-from ingest.reading.kinds import heading_kind
+from ingest.reading.kinds import heading_kind, is_group
 from ingest.reading.releases import is_release_line
 
 RULE = re.compile(r"([=\-~^\"'`#*+_.:])\1{2,}")
 BULLET = re.compile(r"( *)(?:[-*+•◦▪●‣·–\uf0b7]|o(?= [A-Z])|#\.|\*\))( +)(?=\S)")
 DIRECTIVE = re.compile(r" *\.\. +([\w:-]+?):: *(.*)")
-OPTION = re.compile(r" *:[\w-]+:(?: |$)")
-TABLE_RULE = re.compile(r" *(?:\+[-=+]{3,}|=+(?: +=+)+)")
+OPTION = re.compile(r" *:([\w-]+):(?: +(.*)|$)")
+TABLE_RULE = re.compile(r" *+(?:\+[-=][-=+]{2,}|=++(?: ++=++)++)")
+REFERENCE = re.compile(r"(?<=[^\W_])_(?=[\s.,:;)]|$)(?=[^`]{0,200}+$)|(?<=[`*])\\ ?(?=\w)")
 CODE_DIRECTIVES = {"code", "code-block", "sourcecode", "doctest", "ipython", "parsed-literal", "console", "testcode"}
 SILENT_DIRECTIVES = {"toctree", "contents", "image", "include", "raw", "meta", "index", "currentmodule", "module"}
-FENCE = "`" * 3
-# Marks the fences made here, which could otherwise be taken for the underline of a heading.
+SILENT_DIRECTIVES |= {"highlight", "literalinclude", "testsetup", "towncrier-draft-entries", "contributors"}
+WRAPPERS = {"changelog", "only", "container", "rst-class", "tabs", "tab-set", "list-table", "table"}
+FENCE = "```"
+# Marks the fences and headings made here, which the same characters in the file would not be.
 MADE = "\x01"
+
+
+@dataclass(slots=True)
+class Body:
+    """What is indented under a directive or after "::"."""
+
+    content: Literal["code", "prose", "silent"]
+    depth: int
+    """The indentation of the line that opened it."""
+    shown: int
+    """The indentation that it has as Markdown."""
+    margin: int | None = None
+    bullet: bool = False
 
 
 def plain_lines(lines: Iterable[Line], *, rst: bool) -> Iterator[Line]:
@@ -35,57 +53,81 @@ def _indent(text: str) -> int:
 
 def _directives(lines: Iterable[Line]) -> Iterator[Line]:
     """Literal blocks become fences, admonitions become paragraphs, and comments go."""
-    inside, depth, margin, previous = "", 0, None, 0
+    stack = [Body("prose", -1, 0, 0)]
+    previous, in_table = 0, False
     for number, text in lines:
-        if inside and text and _indent(text) <= depth:
-            if inside == "code" and margin is not None:
-                yield previous, " " * depth + FENCE + MADE
-            inside = ""
-        if inside and not (inside == "prose" and (DIRECTIVE.match(text) or text.endswith("::"))):
-            if inside == "silent" or (margin is None and (not text or OPTION.match(text))):
+        indent = _indent(text)
+        while text and indent <= stack[-1].depth:
+            if (ended := stack.pop()).content == "code" and ended.margin is not None:
+                yield previous, " " * ended.shown + FENCE + MADE
+        body = stack[-1]
+        if body.content == "silent":
+            continue
+        if body.margin is None:
+            if (option := OPTION.match(text)) and option[1] == "version":
+                yield number, f"{MADE}{option[2]}"
+            if not text or option:
                 continue
-            if margin is None:
-                margin = _indent(text)
-                yield number, " " * depth + FENCE + MADE if inside == "code" else ""
-            previous = number if text else previous
-            yield number, " " * depth + text[min(margin, _indent(text)) :]
-        elif directive := DIRECTIVE.match(text):
-            name, depth, margin = directive[1].lower(), _indent(text), None
-            inside = "code" if name in CODE_DIRECTIVES else "silent" if name in SILENT_DIRECTIVES else "prose"
-            if inside == "prose":
-                label = name.replace("version", "version ").capitalize()
-                yield number, f"{' ' * depth}{label}: {directive[2]}"
-        elif text.lstrip().startswith(".. ") or text.strip() == "..":
-            inside, depth = "silent", _indent(text)
-        elif text.endswith("::") and not RULE.fullmatch(text):
-            bullet = BULLET.match(text)
-            inside, depth, margin = "code", bullet.end() if bullet else _indent(text), None
-            yield number, text[:-1] if text[-3:-2].strip() else text[:-2]
-        else:
+            body.margin = indent
+            yield number, " " * body.shown + FENCE + MADE if body.content == "code" else ""
+        previous = number if text else previous
+        words = text[min(body.margin, indent) :]
+        text = (" " * (body.shown - 2) + "- " if body.bullet else " " * body.shown) + words if words else ""
+        body.bullet = False
+        if body.content == "code":
             yield number, text
+            continue
+        in_table = bool(text) and (in_table or TABLE_RULE.fullmatch(text) is not None)
+        if not in_table:
+            text, opened = _markup(text, indent)
+            stack += [opened] if opened else []
+            yield number, text
+        elif not TABLE_RULE.fullmatch(text):
+            yield number, ""
+            yield number, " " * body.shown + " | ".join(re.split(r"[ |]{2,}", text.strip(" |")))
+
+
+def _markup(text: str, indent: int) -> tuple[str, Body | None]:
+    """A line of prose as Markdown, and the body that it opens."""
+    shown = _indent(text)
+    if directive := DIRECTIVE.match(text):
+        name = directive[1].lower()
+        if name in CODE_DIRECTIVES or name in SILENT_DIRECTIVES:
+            return "", Body("code" if name in CODE_DIRECTIVES else "silent", indent, shown)
+        if name == "change":  # Sphinx's changelog extension has a directive for each entry.
+            return "", Body("prose", indent, shown + 2, bullet=True)
+        label = f"{' ' * shown}{name.replace('version', 'version ').capitalize()}: {directive[2]}"
+        return "" if name in WRAPPERS else label, Body("prose", indent, shown)
+    if text[shown:].startswith(".. ") or text[shown:] == "..":
+        return "", Body("silent", indent, shown)
+    if text.endswith("::") and not RULE.fullmatch(text):
+        hang = bullet.end() - shown if (bullet := BULLET.match(text)) else 0
+        return text[:-1] if text[-3:-2].strip() else text[:-2], Body("code", indent + hang, shown + hang)
+    return REFERENCE.sub("", text) if "_" in text or "\\" in text else text, None
 
 
 def _headings(lines: Iterable[Line], rst: bool) -> Iterator[Line]:
     styles: list[tuple[str, bool]] = []
-    above, fenced, underlined, margin = "", False, False, None
+    above, fenced, underlined, level = "", False, False, 0
+    margin: int | None = None
     for (number, text), (_, below) in pairwise(chain(lines, [(0, "")])):
         words = text.strip()
         is_fence = words.endswith(MADE) if rst else not underlined and words.startswith(FENCE) and words.count("`") == 3
+        heading = 0
         if fenced or is_fence:
             fenced ^= is_fence
             yield number, text[min(margin or 0, _indent(text)) :].removesuffix(MADE)
-        elif not words or RULE.fullmatch(words) or TABLE_RULE.fullmatch(text):
+        elif not words or RULE.fullmatch(words):
             yield number, ""
-            above, underlined = "" if underlined else words, False
-            continue
+            words = "" if underlined else words
+        elif words.startswith(MADE):
+            heading, words = level + 1, words[1:]
         elif RULE.fullmatch(below) and not BULLET.match(text) and (len(below) > 3 or len(words) < 9 or not above):
             style = (below[0], above == below)
             styles += [style] if style not in styles else []
-            underlined, margin = True, None
-            yield number, f"{'#' * min(styles.index(style) + 1, 6)} {words}"
-        elif not rst and not _indent(text) and (level := _bare_heading(words, above)):
-            margin = None
-            yield number, f"{'#' * min(len(styles) + level, 6)} {words}"
+            heading = level = styles.index(style) + 1
+        elif not rst and not _indent(text) and (rank := _bare_heading(words, above)):
+            heading = level + rank
         else:
             # Text that is indented as a whole under its heading is not code.
             margin = _indent(text) if margin is None else min(margin, _indent(text))
@@ -93,7 +135,10 @@ def _headings(lines: Iterable[Line], rst: bool) -> Iterator[Line]:
             if bullet := BULLET.match(text):
                 text = f"{bullet[1]}-{bullet[2][:4]}{text[bullet.end() :]}"
             yield number, f"\\{text}" if rst and text.startswith(("#", ">", "<")) else text
-        above = words
+        if heading:
+            margin = None
+            yield number, f"{'#' * min(heading, 6)} {words}"
+        above, underlined = words, bool(heading)
 
 
 def _bare_heading(words: str, above: str) -> int:
@@ -102,4 +147,4 @@ def _bare_heading(words: str, above: str) -> int:
         return 0
     if is_release_line(words, after_gap=not above):
         return 1
-    return 2 if words[0].isupper() and len(words.split()) <= 3 and words[-1] != "." and heading_kind(words) else 0
+    return 2 if words[0].isupper() and words[-1] != "." and is_group(words) and heading_kind(words) else 0

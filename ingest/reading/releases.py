@@ -25,7 +25,8 @@ PENDING = re.compile(
     re.IGNORECASE,
 )
 FILLER = re.compile(
-    r"(?<![^\W_])(?:versions?|ver|releases?d?|notes?|change ?logs?|changes?|changed|what[’']?s|what|is|new|news|in|for|of"
+    r"(?<![^\W_])(?:versions?|ver|releases?d?|notes?|change ?logs?|changes?|changed|what[’']?s|what|is|new|news|in"
+    r"|for|of"
     r"|the|with|announcing|history|tag|patch|minor|major|stable|noteworthy|overview|highlights|breaking|guides?|notable"
     r"|migrat(?:e|ion|ions|ing)|upgrad(?:e|es|ing)|updating|moving|porting|how|to|from|your|and|summary|welcome|s"
     r"|features)(?![^\W_])",
