@@ -5,11 +5,11 @@ Parts are built, and their modules imported, on first use: a command pays only f
 
 from __future__ import annotations
 
+import threading
 from collections.abc import AsyncGenerator, Callable
 from dataclasses import replace
-from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self, TypedDict, Unpack
+from typing import TYPE_CHECKING, Any, Generic, Self, TypedDict, TypeVar, Unpack, cast
 
 from desk.blocking import in_thread
 from desk.settings import SearchMode, Settings
@@ -33,7 +33,29 @@ if TYPE_CHECKING:
     from ingest.sync import IngestReport
 
 
-class AskOptions(TypedDict, total=False):
+T = TypeVar("T")
+
+_building = threading.RLock()
+
+
+class part(Generic[T]):
+    """Like `cached_property`, but built once even when threads race for it."""
+
+    def __init__(self, build: Callable[[Desk], T]) -> None:
+        self._build = build
+
+    def __get__(self, desk: Desk | None, owner: type | None = None) -> T:
+        if desk is None:
+            return cast("T", self)
+        with _building:
+            built: dict[str, T] = vars(desk)
+            name = self._build.__name__
+            if name not in built:
+                built[name] = self._build(desk)
+            return built[name]
+
+
+class AskOptions(TypedDict, TypeVar, total=False):
     overrides: Overrides | None
     requester: str | None
     conversation: str | None
@@ -88,57 +110,57 @@ class Desk:
         """The release-notes agent as an Agent Framework agent, which `.as_tool()` hands to another."""
         return self.assistant.agent(requester=requester, mode=mode)
 
-    @cached_property
+    @part
     def database(self) -> Database:
         from desk.schema import open_database
 
         return open_database(self.settings)
 
-    @cached_property
+    @part
     def embedder(self) -> Embedder:
         from ingest.embedding import Endpoints, open_embedder
 
         s = self.settings
         return open_embedder(s.embedder, Endpoints(s.ollama_host, s.openai_base_url, s.openai_api_key, s.model_timeout))
 
-    @cached_property
+    @part
     def library(self) -> Library:
         from ingest.library import Library
 
         s = self.settings
         return Library(self.database, self.embedder, s.home, s.qdrant_url, s.qdrant_api_key)
 
-    @cached_property
+    @part
     def answerer(self) -> Answerer:
         from desk.answers.answerer import Answerer
 
         return Answerer(self.library)
 
-    @cached_property
+    @part
     def tickets(self) -> TicketStore:
         from desk.tickets.store import TicketStore
 
         return TicketStore(self.database)
 
-    @cached_property
+    @part
     def assistant(self) -> Assistant:
         from desk.agent.assistant import Assistant
 
         return Assistant(self.settings, self.database, self.answerer, self.tickets)
 
-    @cached_property
+    @part
     def judge(self) -> Judge:
         from desk.triage.judge import Judge
 
         return Judge(self.settings, self.database, self.embedder, self.answerer)
 
-    @cached_property
+    @part
     def outbox(self) -> Outbox:
         from desk.tickets.outbox import Outbox
 
         return Outbox(self.settings, self.tickets)
 
-    @cached_property
+    @part
     def staff(self) -> Staff:
         from desk.tickets.staff import Staff
 
@@ -151,7 +173,7 @@ class Desk:
             forget=lambda requester: self.assistant.forget(requester),
         )
 
-    @cached_property
+    @part
     def triage(self) -> Triage:
         from desk.triage.runner import Triage
 
@@ -159,7 +181,7 @@ class Desk:
             self.settings, self.tickets, self.outbox, judge=lambda: self.judge, assistant=lambda: self.assistant
         )
 
-    @cached_property
+    @part
     def tokens(self) -> Tokens:
         from desk.web.tokens import Tokens
 

@@ -36,7 +36,7 @@ def examine(desk: Desk) -> Iterator[Finding]:
     except DeskError as error:
         yield Finding("Chat model", "failed", str(error))
     for check in desk.outbox.check():
-        yield Finding(check.name, "ok" if check.ok else "failed", check.message)
+        yield Finding(check.name, "ok" if check.ok else "failed", check.detail)
     if not (desk.settings.smtp_url or desk.settings.reply_webhook_url):
         yield Finding("Delivery", "note", "Approved replies cannot be sent yet. Set DESK_SMTP_URL and DESK_MAIL_FROM.")
     if url := desk.settings.imap_url:

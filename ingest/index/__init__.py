@@ -48,7 +48,8 @@ class Index(Protocol):
 
     def nearest(self, vector: Vectors, scopes: Sequence[Scope], limit: int) -> Hits: ...
 
-    def matching(self, terms: SparseVector, scopes: Sequence[Scope], limit: int) -> Hits: ...
+    def matching(self, terms: SparseVector, scopes: Sequence[Scope], limit: int) -> Hits:
+        """The query's weights carry each term's rarity, which callers count within a package, not the library."""
 
     def reflects(self, generation: str) -> bool:
         """Whether the index was last marked with this generation of the library."""

@@ -111,7 +111,7 @@ class EdgeIndex:
         draft.mkdir()
         config = edge.EdgeConfig(
             vectors={DENSE: edge.EdgeVectorParams(dimensions, edge.Distance.Dot)},
-            sparse_vectors={KEYWORDS: edge.EdgeSparseVectorParams(modifier=edge.Modifier.Idf)},
+            sparse_vectors={KEYWORDS: edge.EdgeSparseVectorParams()},
         )
         shard = edge.EdgeShard.create(str(draft), config)
         for field in FILTER_FIELDS:

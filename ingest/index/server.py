@@ -114,7 +114,7 @@ class ServerIndex:
                 self._client.create_collection(
                     self._name,
                     vectors_config={DENSE: models.VectorParams(size=dimensions, distance=models.Distance.DOT)},
-                    sparse_vectors_config={KEYWORDS: models.SparseVectorParams(modifier=models.Modifier.IDF)},
+                    sparse_vectors_config={KEYWORDS: models.SparseVectorParams()},
                 )
             except UnexpectedResponse as error:
                 if error.status_code != HTTPStatus.CONFLICT:  # another machine was first

@@ -5,6 +5,7 @@ import subprocess
 
 import pytest
 from qdrant_client import QdrantClient
+from qdrant_edge import SparseVector
 
 from ingest.errors import DeskError
 from ingest.index import Point, Scope
@@ -80,8 +81,9 @@ def test_dense_search_ranks_by_cosine(index, embedder):
     assert hits[0] == (4, pytest.approx(query @ embedder.embed_one(NOTES[4][2]), abs=0.01))
 
 
-def test_keyword_search_finds_only_shared_words_and_prefers_rare_ones(index):
-    found = ids(index.matching(terms("socket templates"), [], 10))
+def test_keyword_search_finds_only_shared_words_and_heeds_their_weights(index):
+    query = SparseVector([*terms("socket").indices, *terms("templates").indices], [1.0, 5.0])
+    found = ids(index.matching(query, [], 10))
     assert found[0] == 3
     assert set(found) == {1, 2, 3, 5}
 
