@@ -14,7 +14,7 @@ from Stemmer import Stemmer
 
 from ingest.passage import Passage
 
-TERMS_VERSION = 2
+TERMS_VERSION = 3
 """Part of every index's name: raise it when the terms change, and indexes are built again."""
 
 # BM25's usual constants, and the terms in a typical passage.

@@ -65,6 +65,8 @@ class Understanding:
     identifiers: tuple[str, ...] = ()
     advisories: tuple[str, ...] = ()
     """CVE and GHSA ids."""
+    topic: str = ""
+    """What is searched for: the question less its packages, versions and small talk."""
 
     def __str__(self) -> str:
         return "; ".join([*map(str, self.scopes), *(f"{name} (no notes)" for name in self.unknown)]) or "no package"
@@ -99,8 +101,8 @@ class Answer:
     model_calls: tuple[ModelCall, ...] = ()
 
     def passages_json(self) -> list[dict[str, Any]]:
-        cited = set(self.cited)
-        return [passage_json(passage) | {"cited": passage in cited} for passage in self.passages]
+        marks = {passage: mark for mark, passage in enumerate(self.cited, 1)}
+        return [passage_json(p) | {"cited": p in marks, "mark": marks.get(p)} for p in self.passages]
 
     def as_json(self) -> dict[str, Any]:
         """The contract's object, less the `id`, which is the caller's."""

@@ -1,0 +1,130 @@
+"""Writes an answer out of the notes' own words."""
+
+import re
+from collections.abc import Sequence
+
+from desk.answers.catalog import numbers
+from desk.answers.history import Related
+from desk.answers.ranking import Match, entry_of
+from desk.answers.records import Understanding, release_name
+from ingest.passage import Kind, Passage
+from ingest.search import Search
+from ingest.versions import version_key
+
+# An entry or a mitigation up to this long is quoted whole.
+WHOLE_CHARS = 1500
+MAX_CAUTIONS = 2
+
+CAUTION = re.compile(
+    r"^\W*(?:warning|caution|important|danger|attention|note)\b|\b(?:not (?:recommended|secure|safe)|insecure|unsafe|"
+    r"vulnerab\w+|at your own risk|data loss|only (?:if|when|works|applies|available))\b|"
+    r"\b(?:starting (?:with|in|from)|as of|requires?|if you(?:'re| are)? (?:on|us\w+))\b[^.\n]{0,30}\d",
+    re.I | re.M,
+)
+LABELS: dict[Kind, str] = {
+    "breaking": "a breaking change",
+    "removed": "a removal",
+    "deprecated": "a deprecation",
+    "security": "a security change",
+    "fixed": "a fix",
+    "added": "an addition",
+    "changed": "a change",
+}
+RELATIONS = {
+    "deprecated": "It was deprecated earlier, in",
+    "reverted": "A later release reverted this, wholly or in part. From",
+    "reworked": "A later release changed this again. From",
+}
+
+
+class Quotation:
+    """Collects an answer's paragraphs, and the passages that they cite."""
+
+    def __init__(self, search: Search, asked: Understanding, ranked: Sequence[Match]) -> None:
+        self._search = search
+        self._asked = asked
+        self._ranked = [match.passage for match in ranked]
+        self._paragraphs: list[str] = []
+        self.cited: list[Passage] = []
+
+    @property
+    def text(self) -> str:
+        return "\n\n".join(self._paragraphs)
+
+    def lead(self, match: Match) -> None:
+        passage = match.passage
+        self._add(f"From {self._place(passage, match.repeats)}", self._parts(passage, with_fix=True))
+
+    def also(self, match: Match) -> None:
+        self._add(f"This may also apply. From {self._place(match.passage, match.repeats)}", self._parts(match.passage))
+
+    def follow(self, related: Related) -> None:
+        self._add(f"{RELATIONS[related.relation]} {self._place(related.passage)}", self._parts(related.passage))
+
+    def has(self, passage: Passage) -> bool:
+        return any(entry_of(cited) == entry_of(passage) for cited in self.cited)
+
+    def _add(self, opening: str, parts: list[Passage]) -> None:
+        marks = "".join(f"[{len(self.cited) + number}]" for number in range(1, len(parts) + 1))
+        self.cited += parts
+        lines: list[str] = []
+        shown: set[str] = set()
+        for before, part in zip([None, *parts], parts, strict=False):
+            if before and before.role == part.role and part.lines[0] - before.lines[1] > 3:
+                lines.append("…")
+            # Each part repeats its headings, which are shown once.
+            context = [line for line in part.context.splitlines(keepends=True) if line not in shown]
+            shown.update(context)
+            lines += ("".join(context) + part.body).splitlines()
+        self._paragraphs += [f"{opening} {marks}:", _block_quote(lines)]
+        if parts[0].reverted:
+            self._paragraphs.append("The notes have since struck this entry out: the change was reverted.")
+
+    def _place(self, passage: Passage, repeats: tuple[str, ...] = ()) -> str:
+        if not passage.version:
+            return f"**{release_name(passage)}**"
+        details = [LABELS[passage.kind]] if passage.kind in LABELS else []
+        if not numbers(passage.version):
+            return f"the notes on **{passage.package}** changes that are not released yet"
+        running = next((s.running for s in self._asked.scopes if s.package == passage.package), None)
+        if running and version_key(passage.version) > version_key(running) and self._asked.intent == "fix":
+            details.append(f"later than your {running}")
+        if repeats:
+            details.append(f"also listed under {', '.join(sorted(repeats, key=version_key)[:4])}")
+        return f"the notes for **{release_name(passage)}**" + (f" ({'; '.join(details)})" if details else "")
+
+    def _parts(self, best: Passage, *, with_fix: bool = False) -> list[Passage]:
+        """The part that matched, what it needs to be understood, and for the lead what to do about it."""
+        if not best.title and len(best.text) < WHOLE_CHARS // 5 and not best.context:
+            return [best]
+        entry = self._search.entry(best)
+        chosen = {best}
+        new = [part for part in entry if part.role == "body"]
+        fixes = [part for part in entry if part.role == "mitigation"]
+        if best.role != "body" or best.body.startswith("```") or (with_fix and fixes):
+            chosen.update(new[:1])
+        if with_fix and fixes:
+            chosen.add(next((part for part in self._ranked if part in fixes), fixes[0]))
+        # In an entry that sets no mitigation apart, the fix can be anywhere.
+        advice = fixes if chosen & set(fixes) else [] if fixes else new
+        if with_fix and sum(len(part.body) for part in advice) <= WHOLE_CHARS:
+            chosen.update(advice)
+        elif with_fix or advice is fixes:
+            place = next((place for place, part in enumerate(advice) if part in chosen), 0)
+            nearest = sorted(enumerate(advice), key=lambda pair: abs(pair[0] - place - 0.1))
+            chosen.update([part for _, part in nearest if CAUTION.search(part.body)][:MAX_CAUTIONS])
+            chosen.update(part for part in advice[place + 1 : place + 2] if part.body.startswith("```"))
+        return [part for part in entry if part in chosen] or [best]
+
+
+def _block_quote(lines: list[str]) -> str:
+    """A passage has a block a line. Markdown needs a blank line between them, except within code and lists."""
+    quoted: list[str] = []
+    in_code, before = False, ""
+    for line in lines:
+        is_listed = all(text.lstrip().startswith("- ") for text in (line, before))
+        if quoted and not in_code and not is_listed:
+            quoted.append(">")
+        quoted.append(f"> {line}".rstrip())
+        in_code, before = in_code != (line == "```"), line
+    return "\n".join(quoted)

@@ -1,0 +1,174 @@
+"""Ranks passages by meaning, by words, and by whether their release and kind suit the question."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from math import hypot
+
+from desk.answers.catalog import Catalog, numbers, padded, series, spelling
+from desk.answers.records import Scope, Understanding
+from desk.answers.similarity import Similarity
+from desk.answers.wording import content_words, related_terms
+from ingest import index
+from ingest.passage import Kind, Passage
+from ingest.search import Outline, Search
+from ingest.terms import word_terms
+from ingest.versions import version_key
+
+# How many hits of each kind are fused. A breaking change can rise from far down either list.
+HITS = 100
+
+# A score is a similarity plus the terms below. docs/answers.md says how they were chosen.
+WORDS = 0.35
+"""The weight of BM25, once divided by the length of the query's vector."""
+RELATED_WORD = 0.5
+KIND = 0.2
+RELEASE = 0.2
+RECENCY = 0.06
+SAME_ENTRY = 0.15
+"""What each further part of one entry loses, so that a long entry does not fill the list."""
+
+# How likely each kind of change is to be the answer, as a share of KIND. One that `breaks` counts as breaking.
+CAUSES: dict[Kind, float] = {
+    "breaking": 1,
+    "removed": 1,
+    "deprecated": 0.6,
+    "security": 0.5,
+    "changed": 0.3,
+    "other": -0.3,
+}
+FIXES: dict[Kind, float] = {"fixed": 0.5, "security": 0.5, "changed": 0.3, "other": -0.3}
+ARRIVALS: dict[Kind, float] = {"added": 0.5, "changed": 0.3, "breaking": 0.3, "fixed": 0.1, "other": -0.1}
+DEPARTURES = re.compile(r"\b(?:remov|drop|deprecat|stop|renam|no longer|taken out|go away|went away|default)", re.I)
+
+
+@dataclass(frozen=True, slots=True)
+class Match:
+    passage: Passage
+    score: float
+    similarity: float
+    repeats: tuple[str, ...] = ()
+    """Other releases whose notes say the same."""
+
+
+def entry_of(passage: Passage | Outline) -> tuple[int, int, str | None]:
+    return passage.document, passage.entry, passage.version
+
+
+def wording_of(passage: Passage) -> tuple[str | None, str]:
+    """What a backport, or a pre-release's entry repeated in the release, shares with the original."""
+    return passage.package, spelling(passage.gist)
+
+
+class Ranker:
+    def __init__(self, search: Search, catalog: Catalog, similarity: Similarity) -> None:
+        self.search = search
+        self.catalog = catalog
+        self.similarity = similarity
+
+    def rank(self, asked: Understanding, limit: int, *, widely: bool = False) -> list[Match]:
+        """The best passages within the scopes, one for each wording. `widely` ignores the range."""
+        if not self.search.documents:
+            return []
+        text = asked.topic or asked.question
+        weights = self._weights(text, asked)
+        vector = self.search.library.embedder.embed_one(text)
+        depth = max(HITS, 2 * limit)
+        near, matching = self.search.hits(vector, weights, self.scopes(asked, widely=widely), depth)
+        if not near:
+            return []
+
+        # A passage that one list lacks scores no more there than the last that it has.
+        cosines, least_cosine = dict(near), near[-1][1]
+        bm25, least_bm25 = dict(matching), matching[-1][1] * 0.7 if len(matching) == depth else 0.0
+        per_word = WORDS / (hypot(*weights.values()) or 1)
+        prior, scaled = self._prior(asked), self.similarity.scale()
+        scored = []
+        for outline in self.search.outlines(cosines.keys() | bm25.keys()):
+            similarity = scaled(cosines.get(outline.id, least_cosine))
+            score = similarity + per_word * bm25.get(outline.id, least_bm25) + prior(*outline[3:])
+            scored.append((score, similarity, outline))
+        return self._best(scored, limit)
+
+    def scopes(self, asked: Understanding, *, widely: bool) -> list[index.Scope]:
+        """Where to look. Documents of no package, such as an FAQ or a promoted reply, may answer anything."""
+        scopes = [self._index_scope(scope, widely) for scope in asked.scopes]
+        return [*scopes, index.Scope(None)] if scopes else []
+
+    def _best(self, scored: list[tuple[float, float, Outline]], limit: int) -> list[Match]:
+        parts: dict[object, int] = {}
+        spread = []
+        for score, similarity, outline in sorted(scored, reverse=True):
+            earlier = parts[entry_of(outline)] = parts.get(entry_of(outline), -1) + 1
+            spread.append((score - SAME_ENTRY * earlier, similarity, outline.id))
+        spread.sort(reverse=True)
+
+        best: dict[object, Match] = {}
+        step = limit + limit // 2
+        for start in range(0, len(spread), step):
+            scores = {id_: (score, similarity) for score, similarity, id_ in spread[start : start + step]}
+            for passage in self.search.passages(list(scores)):
+                match = Match(passage, *scores[passage.id])
+                first = best.setdefault(wording_of(passage), match)
+                if entry_of(first.passage)[:2] == entry_of(passage)[:2] and first.passage.lines != passage.lines:
+                    best[passage.id] = match
+                elif passage.version and passage.version not in (first.passage.version, *first.repeats):
+                    repeats = (*first.repeats, passage.version)
+                    best[wording_of(passage)] = Match(first.passage, first.score, first.similarity, repeats)
+            if len(best) >= limit:
+                break
+        return list(best.values())[:limit]
+
+    def _weights(self, text: str, asked: Understanding) -> dict[int, float]:
+        """The query's terms, each weighted by how rare it is in the notes of the packages in question."""
+        words = content_words(text)
+        shares = dict.fromkeys(related_terms(words), RELATED_WORD)
+        shares |= dict.fromkeys((term for word in words or text.split() for term in word_terms(word)), 1.0)
+        packages = [scope.package for scope in asked.scopes]
+        vocabulary = self.search.vocabulary(*packages, None) if packages else self.search.vocabulary()
+        return {term: shares[term] * vocabulary.rarity(n) for term, n in vocabulary.counts(shares).items() if n}
+
+    def _index_scope(self, scope: Scope, widely: bool) -> index.Scope:
+        package = self.catalog.find(scope.package)
+        if widely or not package or not (scope.from_version or scope.to_version):
+            return index.Scope(scope.package)
+        return index.Scope(scope.package, (*package.between(scope.from_version, scope.to_version), None))
+
+    def _prior(self, asked: Understanding) -> Callable[[str | None, str | None, Kind, bool], float]:
+        scopes = {scope.package: scope for scope in asked.scopes}
+        kinds = CAUSES
+        if asked.intent == "fix":
+            kinds = FIXES
+        elif asked.intent == "history" and not DEPARTURES.search(asked.question):
+            kinds = ARRIVALS
+
+        @cache
+        def release(package: str | None, version: str) -> float:
+            scope = scopes.get(package or "")
+            if scope and (scope.from_version or asked.intent == "history"):
+                return RELEASE * _nearness(version, scope.running) / 2 if asked.intent == "fix" else RELEASE / 2
+            known = self.catalog.find(package or "")
+            recency = RECENCY * known.age(version) if known and asked.intent != "history" else 0
+            return RELEASE * _nearness(version, scope and scope.running) - recency
+
+        @cache
+        def prior(package: str | None, version: str | None, kind: Kind, breaks: bool) -> float:
+            if version is None:
+                return KIND / 2 + (
+                    RELEASE / 2 if any(scope.running or scope.from_version for scope in asked.scopes) else 0
+                )
+            worth = max(kinds.get(kind, 0), kinds.get("breaking", 0)) if breaks else kinds.get(kind, 0)
+            return KIND * worth + release(package, version)
+
+        return prior
+
+
+def _nearness(release: str, running: str | None) -> float:
+    """Whoever has just moved to a version most likely met a change in it, and next one in its series."""
+    if not running or not numbers(release):
+        return 0
+    if series(release) != series(running):
+        return 0.25 if version_key(release) > version_key(running) else 0
+    given = numbers(running)[:2]
+    return 1 if padded(release, len(given)) == given or not any(padded(release)[1:]) else 0.5
