@@ -55,7 +55,7 @@ class part(Generic[T]):
             return built[name]
 
 
-class AskOptions(TypedDict, TypeVar, total=False):
+class AskOptions(TypedDict, total=False):
     overrides: Overrides | None
     requester: str | None
     conversation: str | None

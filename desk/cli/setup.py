@@ -46,7 +46,7 @@ def demo(as_json: Json = False) -> None:
                     emit(ticket.as_json())
                 else:
                     say("\n" + "-" * 80, dim=True)
-                    print_triaged(desk, ticket)
+                    print_triaged(desk, ticket, hint=False)
             if not as_json:
                 say("\nThe queue, most urgent first", bold=True)
                 for ticket in desk.tickets.queue():
