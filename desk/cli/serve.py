@@ -26,14 +26,21 @@ def serve(
     ),
 ) -> None:
     """Run the inbox and the HTTP API, triage new tickets, read mail, and follow the ingested folders."""
+    import logging
+    import signal
+
     from desk.web.server import Server
 
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
     server = Server(console.open_desk(), host, port)
     console.say(f"The desk is at {server.url} (Ctrl+C stops it).")
     if link := server.first_sign_in():
         console.say(f"Sign in: {link}\nThe link holds a staff token, which also opens the API. It is shown only once.")
     else:
         console.say("Sign in with your token. `desk token create NAME` makes a new one.")
+    for number in (signal.SIGINT, signal.SIGTERM):
+        # Uvicorn raises the signal again once it has stopped, which would otherwise cut off the work in hand.
+        signal.signal(number, lambda *_: server.stop())
     server.run()
 
 

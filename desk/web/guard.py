@@ -8,9 +8,10 @@ from urllib.parse import quote, urlsplit
 from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
-from starlette.responses import RedirectResponse, Response
+from starlette.responses import RedirectResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from desk.web.problems import is_api, respond
 from desk.web.tokens import Token, Tokens
 from ingest.errors import DeskError
 
@@ -31,10 +32,6 @@ HEADERS = [
     (b"cross-origin-opener-policy", b"same-origin"),
     (b"cross-origin-resource-policy", b"same-origin"),
 ]
-
-
-def is_api(request: Request) -> bool:
-    return f"{request.scope['path']}/".startswith("/api/")
 
 
 class RateLimit:
@@ -59,22 +56,16 @@ class RateLimit:
 class Guard:
     """Refuses by default: a path needs a staff token unless it is named here. Leaves the token in `request.state`."""
 
-    def __init__(
-        self,
-        app: ASGIApp,
-        tokens: Tokens,
-        hosts: Collection[str],
-        requests_per_minute: int,
-        refuse: Callable[[Request, Exception], Response],
-    ) -> None:
-        self.app, self.tokens, self.refuse = app, tokens, refuse
+    def __init__(self, app: ASGIApp, tokens: Tokens, hosts: Collection[str], requests_per_minute: int) -> None:
+        self.app, self.tokens = app, tokens
         self.hosts = {*LOOPBACK, *hosts}
         self.holders = RateLimit(requests_per_minute)
         self.strangers = RateLimit(STRANGER_REQUESTS_PER_MINUTE)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
-            return await self.app(scope, receive, send)
+            await self.app(scope, receive, send)
+            return
         static = scope["path"].startswith("/static/")
         headers = [*HEADERS, (b"cache-control", b"max-age=86400" if static else b"no-store")]
 
@@ -89,7 +80,7 @@ class Guard:
             self._check_site(request)
             handler = self.app if static else await self._admit(request)
         except (HTTPException, DeskError) as error:
-            handler = self.refuse(request, error)
+            handler = respond(request, error)
         await handler(scope, receive, send_with_headers)
 
     def _check_site(self, request: Request) -> None:

@@ -1,7 +1,7 @@
 """Markdown from documents and models, as HTML that runs nothing and loads nothing."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from markdown_it import MarkdownIt
@@ -21,11 +21,11 @@ def is_link(address: str | None) -> bool:
     return bool(address and LINKABLE.match(address))
 
 
-def markdown(text: str, citations: Mapping[int, str] | None = None) -> Markup:
-    """Render `text`. `citations` maps the number in a mark like [1] to the page that it opens."""
+def markdown(text: str, citations: Sequence[str] = ()) -> Markup:
+    """Render `text`. `citations` are the pages that the marks [1], [2] and so on open."""
     if len(text) > MAX_MARKDOWN:
         return Markup('<div class="text">{}</div>').format(text)
-    return Markup(PARSER.render(text, {"citations": citations or {}, "link": None}))
+    return Markup(PARSER.render(text, {"citations": dict(enumerate(citations, 1)), "link": None}))
 
 
 class _Renderer(RendererHTML):

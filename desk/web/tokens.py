@@ -34,6 +34,11 @@ class Token:
     created_at: datetime
     revoked_at: datetime | None
 
+    @property
+    def mark(self) -> str:
+        """What its tickets are marked with. A later token of the same name has another mark, and cannot read them."""
+        return f"{self.name} (token {self.id})"
+
 
 class Tokens:
     """Nothing is cached, so a revoked token stops working at once, on every machine."""
