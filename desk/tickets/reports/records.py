@@ -47,3 +47,5 @@ class Stats:
     """Open tickets with no reply sent yet."""
     gaps: tuple[Gap, ...]
     """Largest first."""
+    earlier: int = 0
+    """Tickets from before these days, which no other figure counts."""
