@@ -223,10 +223,10 @@ def _report_triage(desk: Desk, ticket: Ticket, json: bool) -> None:
         print_triaged(desk, ticket)
 
 
-def print_triaged(desk: Desk, ticket: Ticket) -> None:
+def print_triaged(desk: Desk, ticket: Ticket, *, hint: bool = True) -> None:
     """A ticket's route and reason, and its draft with the sources."""
     _print_heading(ticket)
-    _print_findings(desk, ticket)
+    _print_findings(desk, ticket, hint=hint)
 
 
 def _print_heading(ticket: Ticket) -> None:
@@ -245,7 +245,7 @@ def _print_heading(ticket: Ticket) -> None:
             say(f"{name + ':':<10}{_line(value)}")
 
 
-def _print_findings(desk: Desk, ticket: Ticket) -> None:
+def _print_findings(desk: Desk, ticket: Ticket, *, hint: bool = True) -> None:
     if similar := desk.tickets.many(ticket.similar):
         say("\nSimilar tickets", bold=True)
         for other in similar:
@@ -261,7 +261,7 @@ def _print_findings(desk: Desk, ticket: Ticket) -> None:
         say(f"  [{number}] {_place(passage)}")
         if not cited:
             say(f"      {_line(passage['text'])[:160]}", dim=True)
-    if ticket.status == "drafted":
+    if hint and ticket.status == "drafted":
         say(f"\nNothing has been sent. To send this draft: desk approve {ticket.id} --version {ticket.draft_version}")
 
 

@@ -62,7 +62,10 @@ class Smtp:
             raise Refused(f"{letter.to!r} is not one mail address.")
         with self._session() as server:
             try:
-                server.send_message(self._mail(letter, recipient), self._address, [recipient])
+                # Not `send_message`, which turns a line that starts with "From " into ">From ".
+                mail = self._mail(letter, recipient)
+                options = ["SMTPUTF8"] if mail.policy.utf8 else []  # type: ignore[attr-defined]
+                server.sendmail(self._address, [recipient], mail.as_bytes(), options)
             except smtplib.SMTPRecipientsRefused as error:
                 raise _rejection(*error.recipients[recipient]) from error
             except smtplib.SMTPDataError as error:
@@ -76,7 +79,8 @@ class Smtp:
         return f"{_place(self._url)} accepts connections"
 
     def _mail(self, letter: Letter, recipient: str) -> EmailMessage:
-        mail = EmailMessage(MAIL_POLICY.clone(cte_type="7bit", refold_source="none"))
+        international = not (recipient + self._address).isascii()
+        mail = EmailMessage(MAIL_POLICY.clone(cte_type="7bit", refold_source="none", utf8=international))
         mail.set_content(letter.text)
         mail["From"] = self._sender
         mail["To"] = recipient

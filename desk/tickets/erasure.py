@@ -31,7 +31,7 @@ def erase(store: TicketStore, requester: str, library: Callable[[], Library], fo
     with store.change() as change:
         connection = change.connection
         erased = set(connection.scalars(delete(tickets).where(theirs).returning(tickets.c.id)))
-        later = select(tickets.c["id", "similar"]).where(tickets.c.id > min(erased, default=0))
+        later = select(*tickets.c["id", "similar"]).where(tickets.c.id > min(erased, default=0))
         for other, similar in connection.execute(later).all() if erased else ():
             if erased.intersection(similar):
                 kept = [each for each in similar if each not in erased]

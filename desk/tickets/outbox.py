@@ -124,12 +124,12 @@ class Outbox:
         due += [outbox.c.ticket_id == ticket_id] if ticket_id else []
         due += [outbox.c.kind == kind] if kind else []
         with self._store.database.read() as connection:
-            waiting = connection.execute(select(outbox.c["id", "ticket_id"]).where(*due).order_by(outbox.c.id)).all()
+            waiting = connection.execute(select(*outbox.c["id", "ticket_id"]).where(*due).order_by(outbox.c.id)).all()
         tried = []
         for message in waiting:
             with self._store.claims.hold(Work.DELIVERY, message.ticket_id):
                 # Another process may have sent it, or a person withdrawn it, before the claim was won.
-                query = select(outbox, approvals.c["approved_by", "recipient", "voided_at"], _APPROVED_TEXT)
+                query = select(outbox, *approvals.c["approved_by", "recipient", "voided_at"], _APPROVED_TEXT)
                 with self._store.database.read() as connection:
                     row = connection.execute(
                         query.select_from(_APPROVED).where(outbox.c.id == message.id, *due)
@@ -173,7 +173,7 @@ class Outbox:
     def _deliveries(self, condition: Any) -> list[Delivery]:
         with self._store.database.read() as connection:
             rows = connection.execute(_DELIVERIES.select_from(_APPROVED).where(condition).order_by(outbox.c.id))
-            return [Delivery(*row) for row in rows]
+            return [Delivery(**row._asdict()) for row in rows]
 
     def _add(
         self, change: Change, ticket_id: int, kind: Kind, cause: str, subject: str, text: str, **more: Any

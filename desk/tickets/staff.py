@@ -207,7 +207,11 @@ class Staff:
             if not change.connection.execute(failed.values(state="pending", attempts=0, due_at=now())).rowcount:
                 return
         else:
-            approval = {"ticket_id": ticket.id, "draft_version": ticket.draft_version, "text": ticket.answer}
+            approval: dict[str, Any] = {
+                "ticket_id": ticket.id,
+                "draft_version": ticket.draft_version,
+                "text": ticket.answer,
+            }
             approval |= {"recipient": ticket.requester, "approved_by": by, "approved_at": now()}
             approval_id = change.connection.execute(approvals.insert().returning(approvals.c.id), approval).scalar_one()
             self._outbox.add_reply(change, ticket, approval_id, ticket.answer or "")

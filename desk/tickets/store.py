@@ -28,7 +28,10 @@ from desk.tickets.ticket import (
 from ingest.database import Database, batches, now
 
 QUEUE = Filter()
-OUT_OF_QUEUE = 100
+# Each severity and closed status has urgencies of its own, so that a filter reads only its part of the index.
+RANKS = {"high": 1, "normal": 2, "low": 3}
+NEEDS_NO_REPLY = 40
+OUT_OF_QUEUE = {"waiting": 100, "answered": 101, "resolved": 102}
 MAX_SEARCH_WORDS = 30
 WORD = re.compile(r"[^\W_]+")
 
@@ -36,7 +39,7 @@ _TICKETS = select(*(tickets.c[name] for name in TICKET_FIELDS))
 _BY_ID = _TICKETS.where(tickets.c.id == bindparam("ticket"))
 _EXISTS = select(tickets.c.id).where(tickets.c.id == bindparam("ticket"))
 _BY_KEY = _TICKETS.where(tickets.c.key == bindparam("key"))
-_INSERT = tickets.insert()
+_INSERT = tickets.insert().returning(tickets.c.id)
 _UPDATE = update(tickets).where(tickets.c.id == bindparam("ticket"))
 _INSERT_MESSAGE = messages.insert()
 _PROMOTED_IN = select(promotions.c.ticket_id).where(promotions.c.category == bindparam("category")).limit(1)
@@ -48,11 +51,20 @@ _COUNT_CHANGE = text(
 
 def urgency(ticket: Ticket) -> int:
     """Lower is sooner: by severity, then escalations first. What needs no reply comes last."""
-    if ticket.status not in IN_QUEUE:
-        return OUT_OF_QUEUE
+    if ticket.status in OUT_OF_QUEUE:
+        return OUT_OF_QUEUE[ticket.status]
+    rank = RANKS[ticket.severity or "normal"]
     if not ticket.needs_reply and (ticket.severity != "high" or ticket.turn > 1):
-        return 40
-    return {"high": 10, "low": 30}.get(ticket.severity or "", 20) + (ticket.route != "human")
+        return NEEDS_NO_REPLY + rank
+    return 10 * rank + (ticket.route != "human")
+
+
+def _urgencies(wanted: Filter) -> list[int]:
+    """Every urgency that a match could have."""
+    queued = set(wanted.statuses) & set(IN_QUEUE)
+    ranks = [rank for name, rank in RANKS.items() if queued and wanted.severity in (None, name)]
+    closed = [value for status, value in OUT_OF_QUEUE.items() if status in wanted.statuses]
+    return [value for rank in ranks for value in (10 * rank, 10 * rank + 1, NEEDS_NO_REPLY + rank)] + closed
 
 
 class Change:
@@ -124,7 +136,7 @@ class Change:
             "requester_key": requester_key(new.requester) if new.requester else None,
             "later_text": "\n".join(message.text for message in new.thread),
         }
-        (ticket_id,) = self.connection.execute(_INSERT, values).inserted_primary_key or ()
+        ticket_id = self.connection.execute(_INSERT, values).scalar_one()
         first = NewMessage(
             new.body, "requester", new.requester, None, new.message_id, new.raw, created_at, new.automatic
         )
@@ -181,11 +193,12 @@ class TicketStore:
 
     def many(self, ids: Sequence[int]) -> list[Ticket]:
         """In the order given, less any that were erased."""
-        found = {each.id: each for part in batches(ids) for each in self._all(_TICKETS.where(tickets.c.id.in_(part)))}
+        parts = batches([each for each in ids if 0 < each <= MAX_ID])
+        found = {each.id: each for part in parts for each in self._all(_TICKETS.where(tickets.c.id.in_(part)))}
         return [found[ticket_id] for ticket_id in ids if ticket_id in found]
 
     def queue(self, wanted: Filter = QUEUE, *, limit: int = 50, offset: int = 0) -> list[Ticket]:
-        """One page, most urgent first and then oldest first. Ask for one more than you show to learn if more follow."""
+        """One page: most urgent and then oldest first, or newest first if only closed statuses are wanted."""
         return self._all(self._matching(_TICKETS, wanted).limit(min(limit, MAX_ID)).offset(min(offset, MAX_ID)))
 
     def each(self, wanted: Filter = QUEUE) -> Iterator[Ticket]:
@@ -227,7 +240,8 @@ class TicketStore:
         """The bytes of a mail as it arrived, by its `Message.id`."""
         query = select(messages.c.raw).where(messages.c.ticket_id == ticket_id, messages.c.id == message)
         with self.database.read() as connection:
-            return connection.scalar(query)
+            raw: bytes | None = connection.scalar(query)
+        return raw
 
     def by_message_id(self, message_ids: Sequence[str], requester: str | None = None) -> Ticket | None:
         """The ticket of the first of these Message-IDs that the desk has received or sent as a reply.
@@ -268,8 +282,6 @@ class TicketStore:
         c = tickets.c
         if wanted.statuses:
             query = query.where(c.status.in_(wanted.statuses))
-            if set(wanted.statuses) <= set(IN_QUEUE):
-                query = query.where(c.urgency < OUT_OF_QUEUE)
         for name in ("category", "severity", "route", "assignee", "submitted_by"):
             if (value := getattr(wanted, name)) is not None:
                 query = query.where(c[name] == storable(value))
@@ -282,7 +294,11 @@ class TicketStore:
         if wanted.unanswered_before:
             query = query.where(c.unanswered_since < wanted.unanswered_before)
         if not wanted.search.strip():
-            return query.order_by(c.urgency, c.created_at, c.id)
+            order = (c.urgency, c.created_at, c.id)
+            if wanted.statuses and wanted.requester is None and wanted.duplicate_of is None:
+                query = query.where(c.urgency.in_(_urgencies(wanted)))
+            closed = wanted.statuses and set(wanted.statuses) <= set(OUT_OF_QUEUE)
+            return query.order_by(*(each.desc() if closed else each for each in order))
 
         words = WORD.findall(wanted.search[:2000])[:MAX_SEARCH_WORDS]
         if not self.database.is_sqlite:

@@ -35,7 +35,7 @@ STORED_WITH_NEXT = ("route", "draft", "approval")
 
 _INSERT = steps.insert()
 _STORED = (
-    select(steps.c["name", "error", "result"])
+    select(*steps.c["name", "error", "result"])
     .where(steps.c.ticket_id == bindparam("ticket"), steps.c.turn == bindparam("turn"))
     .order_by(steps.c.id)
 )

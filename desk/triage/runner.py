@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
+from desk.blocking import in_thread, wait_for
 from desk.settings import Settings
 from desk.tickets.claims import Work
 from desk.tickets.outbox import Outbox
@@ -85,17 +86,19 @@ class Triage:
     def trace(self, ticket_id: int) -> list[Step]:
         return read_trace(self._store, ticket_id)
 
+    # A whole ticket goes to one thread, since nearly every step computes or waits on the database.
+
     async def submit_async(self, new: NewTicket) -> Ticket:
-        return await _in_thread(self.submit, new)  # type: ignore[no-any-return]
+        return await in_thread(self.submit, new)
 
     async def follow_up_async(self, ticket_id: int, message: NewMessage | str) -> Ticket:
-        return await _in_thread(self.follow_up, ticket_id, message)  # type: ignore[no-any-return]
+        return await in_thread(self.follow_up, ticket_id, message)
 
     async def run_async(self, ticket_id: int, *, wait: bool = True) -> Ticket:
-        return await _in_thread(self.run, ticket_id, wait=wait)  # type: ignore[no-any-return]
+        return await in_thread(self.run, ticket_id, wait=wait)
 
     async def resume_async(self) -> list[Ticket]:
-        return await _in_thread(self.resume)  # type: ignore[no-any-return]
+        return await in_thread(self.resume)
 
     def close(self) -> None:
         flush_spans(self._parts.settings)
@@ -114,7 +117,6 @@ class Triage:
         return self._settle(job, job.decision if "route" in job.results else None)
 
     def _through_graph(self, job: Job) -> None:
-        from desk.blocking import wait_for
         from desk.triage.workflow import triage_graph
 
         async def run(workflow: Workflow) -> None:
@@ -171,10 +173,3 @@ def _findings(job: Job, ticket: Ticket, decision: Decision) -> dict[str, Any]:
     if ticket.taken and decision.route != "human":
         values |= {"route": "human", "reason": f"{ticket.assignee or 'A person'} has taken this ticket."}
     return {name: value for name, value in values.items() if getattr(ticket, name) == getattr(job.ticket, name)}
-
-
-async def _in_thread(function: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
-    """The whole ticket goes to one thread, since nearly every step computes or waits on the database."""
-    import asyncio
-
-    return await asyncio.to_thread(function, *arguments, **options)
