@@ -1,39 +1,65 @@
 """The `desk` command."""
 
+import gc
+import os
 import sys
 from importlib import import_module
+from typing import Any
 
 import typer
+from typer.core import TyperGroup
 
 from desk.cli import console
 from ingest.errors import DeskError, UsageError
 
-GROUPS = ["library", "ask", "upgrade", "chat", "tickets", "staff", "intake", "reports", "training", "serve", "worker",
-          "mcp", "setup", "storage"]  # fmt: skip
+# Each section of the help, with its modules and their commands. Running a command loads its module alone.
+SECTIONS = {
+    "Getting started": {"setup": "demo doctor", "library": "ingest sources reindex"},
+    "Asking": {"ask": "ask search eval", "upgrade": "upgrade", "chat": "chat conversations profile memory"},
+    "Tickets": {"tickets": "submit tickets show follow-up resume trace graph", "intake": "import"},
+    "Working the queue": {"staff": "approve reply edit reject assign note wait resolve reopen promote erase"},
+    "Reports and training": {"reports": "stats export", "training": "train classify relabel"},
+    "Running for a team": {"serve": "serve token", "worker": "worker", "mcp": "mcp", "storage": "backup restore move"},
+}
+MODULES = {name: module for section in SECTIONS.values() for module, names in section.items() for name in names.split()}
 
-app = typer.Typer(
-    help="A local-first support desk that answers upgrade tickets from release notes.",
-    no_args_is_help=True,
-    add_completion=False,
-    rich_markup_mode=None,
-    pretty_exceptions_enable=False,
-)
-for group in GROUPS:
-    try:
-        app.add_typer(import_module(f"desk.cli.{group}").app)
-    except ModuleNotFoundError:
-        continue
+
+class Sectioned(TyperGroup):
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        for title, section in SECTIONS.items():
+            names = " ".join(section.values()).split()
+            with formatter.section(title):
+                formatter.write_dl([(name.ljust(13), self.commands[name].get_short_help_str(120)) for name in names])
+
+
+def application(command: str = "") -> typer.Typer:
+    """The commands of the module that has `command`, or else all of them."""
+    app = typer.Typer(
+        cls=Sectioned,
+        help="A local-first support desk that answers upgrade tickets from release notes.",
+        no_args_is_help=True,
+        add_completion=False,
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["--help", "-h"], "max_content_width": 110},
+    )
+    for module in [MODULES[command]] if command in MODULES else dict.fromkeys(MODULES.values()):
+        app.add_typer(import_module(f"desk.cli.{module}").app)
+    return app
 
 
 def run(arguments: list[str]) -> int:
     """Run one command and return its exit status."""
     try:
-        app(arguments, prog_name="desk")
+        application(*arguments[:1])(arguments, prog_name="desk")
     except SystemExit as stop:
         return int(stop.code or 0)
     except DeskError as error:
         console.notice(f"desk: {error}")
         return 2 if isinstance(error, UsageError) else 1
+    except OSError as error:
+        console.notice(f"desk: {error}. Check the path, its permissions, and the free space on its disk.")
+        return 1
     finally:
         while console.opened:
             console.opened.pop().close()
@@ -41,4 +67,10 @@ def run(arguments: list[str]) -> int:
 
 
 def main() -> None:
-    sys.exit(run(sys.argv[1:]))
+    # Most commands are mostly imports, which make many objects and no garbage.
+    gc.set_threshold(200_000)
+    # Starting a BLAS thread for each core costs more than the desk's small products gain.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    status = run(sys.argv[1:])
+    gc.freeze()
+    sys.exit(status)
