@@ -16,7 +16,7 @@ from ingest.errors import DeskError, UsageError
 SECTIONS = {
     "Getting started": {"setup": "demo doctor", "library": "ingest sources reindex"},
     "Asking": {"ask": "ask search eval", "upgrade": "upgrade", "chat": "chat conversations profile memory"},
-    "Tickets": {"tickets": "submit tickets show follow-up resume trace graph", "intake": "import"},
+    "Tickets": {"tickets": "submit tickets show follow-up resume retriage trace graph", "intake": "import"},
     "Working the queue": {"staff": "approve reply edit reject assign note wait resolve reopen promote erase"},
     "Reports and training": {"reports": "stats export", "training": "train classify relabel"},
     "Running for a team": {"serve": "serve token", "worker": "worker", "mcp": "mcp", "storage": "backup restore move"},

@@ -8,7 +8,7 @@ import typer
 
 from desk.cli import console
 from desk.cli.console import Json
-from desk.cli.tickets import Id, Text, read_text
+from desk.cli.tickets import Id, Ids, Text, read_text
 from ingest.errors import DeskError, UsageError
 
 if TYPE_CHECKING:
@@ -95,9 +95,7 @@ def wait(ticket_id: Id, by: By = None, json: Json = False) -> None:
 
 
 @app.command()
-def resolve(
-    ticket_ids: Annotated[list[int], typer.Argument(metavar="ID...")], by: By = None, json: Json = False
-) -> None:
+def resolve(ticket_ids: Ids, by: By = None, json: Json = False) -> None:
     """Resolve one or more tickets."""
     for ticket in console.open_desk().staff.resolve(ticket_ids, by=by):
         _report(ticket, "resolved", json)

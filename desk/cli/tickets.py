@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 app = typer.Typer()
 
 Id = Annotated[int, typer.Argument(metavar="ID", help="The ticket's number.")]
+Ids = Annotated[list[int], typer.Argument(metavar="ID...", help="The tickets' numbers.")]
 Text = Annotated[str, typer.Argument(help="The text, or - to read standard input.")]
 Mode = Annotated[str | None, typer.Option(help="When the agent searches: before-invoke or on-demand.")]
 
@@ -147,6 +148,14 @@ def resume(json: Json = False) -> None:
     console.notice(f"Tickets finished: {len(finished)}. Messages still in the outbox: {len(waiting)}.")
     for cause in dict.fromkeys(desk.outbox.why_waiting(each) for each in waiting):
         console.notice(cause)
+
+
+@app.command()
+def retriage(ticket_ids: Ids, json: Json = False) -> None:
+    """Triage tickets afresh, as after ingesting the notes that were missing."""
+    triage = console.open_desk().triage
+    for ticket in map(triage.retriage, ticket_ids):
+        console.emit(ticket.as_json()) if json else print_row(ticket)
 
 
 @app.command()

@@ -230,10 +230,9 @@ class Staff:
             change.connection.execute(
                 update(tickets).where(tickets.c.id == ticket_id).values(requester_key=requester_key(to))
             )
-            if ticket.answer and ticket.status in IN_QUEUE:
-                _withdraw(change, ticket)
-                ticket = change.update(ticket, status="drafted", draft_version=ticket.draft_version + 1)
-            return change.update(ticket, requester=to)
+            _withdraw(change, ticket)
+            status = "drafted" if ticket.answer and ticket.status in IN_QUEUE else ticket.status
+            return change.update(ticket, requester=to, status=status, draft_version=ticket.draft_version + 1)
 
     def _deliver_all(self, ticket_id: int, also: Sequence[int]) -> Ticket:
         for each in dict.fromkeys([ticket_id, *also]):

@@ -69,7 +69,12 @@ tickets = Table(
     Column("later_text", Text, nullable=False),  # the rest of the thread, for search
     Column("answer", Text),
     Column("passages", JSON, nullable=False),
-    Index("ix_tickets_queue", "urgency", "created_at", "id", "status", "route", "category", "severity", "assignee"),
+    # The queue's order, then what it is filtered by, so that a filter with few matches need not read the rows.
+    Index(
+        "ix_tickets_queue",
+        *("urgency", "created_at", "id"),
+        *("status", "route", "category", "severity", "assignee", "submitted_by", "unanswered_since"),
+    ),
     Index("ix_tickets_pending", "pending", "id"),
     Index("ix_tickets_requester", "requester_key", "id"),
     Index("ix_tickets_unanswered", "overdue_alerted", "unanswered_since"),

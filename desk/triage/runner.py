@@ -11,11 +11,12 @@ from desk.settings import Settings
 from desk.tickets.claims import Work
 from desk.tickets.outbox import Outbox
 from desk.tickets.store import TicketStore
-from desk.tickets.ticket import NewMessage, NewTicket, NoSuchTicket, Ticket
+from desk.tickets.ticket import Conflict, NewMessage, NewTicket, NoSuchTicket, Ticket
 from desk.triage import steps
 from desk.triage.job import Decision, Job, Parts
 from desk.triage.telemetry import flush_spans, ticket_span
-from desk.triage.trace import Step, read_trace
+from desk.triage.trace import Step, discard_steps, read_trace
+from ingest.errors import UsageError
 
 if TYPE_CHECKING:
     from agent_framework import Workflow
@@ -70,6 +71,21 @@ class Triage:
             with suppress(NoSuchTicket):
                 yield self.run(ticket_id)
 
+    def retriage(self, ticket_id: int) -> Ticket:
+        """Triage the latest turn afresh, as after mending a fault or ingesting the notes that were missing."""
+        with self._store.claims.hold(Work.TRIAGE, ticket_id), self._store.change() as change:
+            ticket = change.get(ticket_id)
+            if ticket.taken or ticket.status not in ("new", "open", "drafted"):
+                state = "taken by a person" if ticket.taken else ticket.status
+                raise Conflict(f"Ticket {ticket_id} is {state}, so it is left alone. Unassign or reopen it first.")
+            discard_steps(change, ticket)
+            change.log(ticket_id, None, "triage was run again")
+            route = ticket.route if ticket.needs_human else None
+            change.reopen(
+                ticket, status="new", pending=True, route=route, answer=None, draft_version=ticket.draft_version + 1
+            )
+        return self.run(ticket_id)
+
     def resume(self) -> list[Ticket]:
         """Finish every unfinished ticket and return those. Then raise overdue alerts and retry the outbox."""
         finished = list(self.run_many(self._store.unfinished()))
@@ -109,6 +125,9 @@ class Triage:
             return self._give_up(job)
         try:
             self._through_graph(job)
+        except UsageError as error:
+            # A wrong setting would send every ticket to a person, and trying again at once cannot help.
+            raise UsageError(f"{error} Ticket {ticket.id} is stored: `desk resume` will finish it.") from error
         except Exception:
             # Only a step's failure is stored, and counts as a try. Any other, such as the database's, is the caller's.
             if not job.failed:

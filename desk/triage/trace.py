@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import select
+from sqlalchemy import delete, select
 
-from desk.tickets.store import TicketStore
+from desk.tickets.store import Change, TicketStore
 from desk.tickets.tables import steps
+from desk.tickets.ticket import Ticket
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,6 +41,11 @@ def read_trace(store: TicketStore, ticket_id: int) -> list[Step]:
         summary = f"Failed: {row.error}" if row.error else _summary(result)
         trace.append(Step(row.name, row.turn, row.started_at, row.milliseconds, row.error, summary, *parts, result))
     return trace
+
+
+def discard_steps(change: Change, ticket: Ticket) -> None:
+    """Forget the latest turn's results, so that the next run computes them again."""
+    change.connection.execute(delete(steps).where(steps.c.ticket_id == ticket.id, steps.c.turn == ticket.turn))
 
 
 def _summary(result: dict[str, Any]) -> str:

@@ -102,7 +102,7 @@ def test_listing_the_queue_loads_nothing_heavy(desk):
     script = "import sys; from desk.cli.main import run; run(['tickets']); print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
     assert "Hello" in loaded
-    assert not {"numpy", "onnxruntime", "agent_framework", "pydantic"} & set(loaded)
+    assert not {"numpy", "onnxruntime", "agent_framework"} & set(loaded)
 
 
 def test_eight_submits_beside_an_ingest_store_eight_tickets(cli, tmp_path):

@@ -11,7 +11,9 @@ from types import SimpleNamespace
 import pytest
 
 from desk import Desk
-from desk.tickets.ticket import NewMessage, NewTicket
+from desk.tickets.ticket import Conflict, NewMessage, NewTicket
+from ingest.errors import UsageError
+from tests.conftest import RELEASE_NOTES
 
 UPGRADE = "We're moving from EF Core 8 to EF Core 9. Anything that breaks LINQ translation?"
 BILLING = "Could you tell me which payment methods you accept for the annual plan?"
@@ -180,6 +182,23 @@ def test_a_ticket_that_keeps_failing_goes_to_a_person_with_the_error(any_desk, m
     ticket = any_desk.triage.submit(NewTicket(BILLING))
     assert (ticket.route, ticket.status, ticket.category, ticket.pending) == ("human", "open", "billing", False)
     assert "duplicates: RuntimeError: the disk is on fire" in ticket.reason
+
+
+def test_a_wrong_setting_is_reported_and_loses_no_ticket(desk):
+    with Desk(embedder="nonsense") as broken, pytest.raises(UsageError, match=r"DESK_EMBEDDER.*Ticket 1 is stored"):
+        broken.triage.submit(NewTicket(BILLING))
+    assert [ticket.route for ticket in desk.triage.resume()] == ["filed"]
+
+
+def test_a_ticket_is_triaged_afresh_once_the_notes_are_there(desk):
+    ticket = desk.triage.submit(NewTicket(UPGRADE))
+    assert ticket.route == "human"
+    desk.ingest(RELEASE_NOTES / "efcore")
+    again = desk.triage.retriage(ticket.id)
+    assert (again.route, again.status, again.declined) == ("agent", "drafted", None)
+    desk.staff.assign(ticket.id, "kim")
+    with pytest.raises(Conflict, match="taken"):
+        desk.triage.retriage(ticket.id)
 
 
 def kill_during_severity(ticket, meanwhile=lambda: None):
