@@ -8,12 +8,13 @@ from collections.abc import Iterator
 
 from desk.agent.evidence import Evidence
 from desk.agent.statements import Clause, Era, Term, keys_of, read
-from desk.agent.vocabulary import IMPLIED, RIVALS, STATUSES, is_framing
+from desk.agent.vocabulary import IMPLIED, RIVALS, STATUSES, is_framing, meaning
 from desk.answers.records import Understanding
 
 # Chosen on tests/agent/claims.toml, where they pass nine faithful paraphrases in ten.
-SUPPORTED_PER_NEW_WORD = 3
-MAX_NEW_WORDS = 2
+SUPPORTED_PER_NEW_WORD = 2
+MAX_NEW_WORDS = 3
+BETTER_FIT = 2
 
 AGREEMENT = re.compile(r"\byou(?: are|['’]re) (?:right|correct)|\b(?:guess|suspicion|theory|suspected)\b", re.I)
 # "You are on 2.1" and "upgrading from 2.1" repeat the ticket. "You lost it in 2.1" and "your 2.1 drops it" do not.
@@ -21,6 +22,8 @@ THEIRS = (
     r"\b(?:you|your|upgrad\w+|updating|moving|migrating|going|coming)\b(?: +(?!in\b)[\w.'’-]+){{0,6}}? v?{version}"
     r"(?!\.?\d| \w+(?:ed|es|ops|dds)\b)"
 )
+PAST = re.compile(r"\b(?:was|were|had|did|could|defaulted|old|previous|before)\b", re.IGNORECASE)
+STILL = ("still", "remain", "remains")
 ADVICE = ("add", "remove", "drop", "delete", "fix", "restore", "resolve")
 
 
@@ -49,7 +52,8 @@ class Claim:
             yield from self._wrong_status(clause)
             yield from self._opposites(clause, nearest)
             yield from self._wrong_denial(clause, nearest)
-            yield from self._wrong_value(clause)
+            yield from self._wrong_subject(clause)
+        yield from self._fault_as_feature()
         yield from self._wrong_direction()
         yield from self._new_words()
 
@@ -90,6 +94,9 @@ class Claim:
         said = set(evidence.statuses)
         if any(term.era == "new" for term in evidence.terms):
             said |= {"remove" if term.denied else "add" for term in evidence.terms if term.era == "new"}
+        is_absent = evidence.keys & {"discard", "exclude"} or any(term.denied for term in evidence.terms)
+        if is_absent and evidence.statuses <= {"fix", "support"}:
+            said.add("remove")
         if unsaid := (clause.statuses & clause.keys & STATUSES) - said:
             yield f"the notes do not say {min(unsaid)!r}"
         for term in clause.terms:
@@ -123,33 +130,44 @@ class Claim:
         statuses = {status for each in nearest for status in each.statuses} - {"support"} or self.evidence.statuses
         for term in clause.terms:
             if term.denied_first and not any(each.denied for each in self.evidence.like(term)):
-                if not _implies_denial(term, clause, theirs, statuses):
+                if not _implies_denial(term, clause, theirs, statuses, self.evidence):
                     yield f"the notes do not deny {term.text!r}"
             elif not term.denied and term.era != "old" and not self.statuses & {"remove", "fix"}:
                 current = [each for each in theirs if each.key == term.key and each.era != "old"]
                 if all(each.denied for each in current) and any(each.denied_first for each in current):
                     yield f"the notes deny {term.text!r}"
-        if not clause.statuses and any(t.text in ("still", "remain", "remains") and not t.denied for t in clause.terms):
-            if "remove" in statuses and not any(term.text in ("still", "remain", "remains") for term in theirs):
-                yield "the notes say that it was removed"
+        is_kept = not clause.statuses and any(term.text in STILL and not term.denied for term in clause.terms)
+        if is_kept and "remove" in statuses and not any(term.text in STILL for term in theirs):
+            yield "the notes say that it was removed"
 
-    def _wrong_value(self, clause: Clause) -> Iterator[str]:
-        """A value that the notes give for one name must not be given for another."""
-        evidence = self.evidence
-        for value in (term for term in clause.terms if term.is_value):
-            with_value = [term for each in evidence.about(value) for term in each.terms]
-            for name in (term for term in clause.terms if term.shape == "name" or term.capital):
-                with_name = [term for each in evidence.about(name) for term in each.terms]
-                if (
-                    all(term.key != name.key for term in with_value)
-                    and any(t.is_value and t.era != "old" and not evidence.released_in(t) for t in with_name)
-                    and any(t.shape == name.shape and t.key not in clause.keys for t in with_value)
-                ):
-                    yield f"the notes do not give {value.text!r} for {name.text!r}"
+    def _wrong_subject(self, clause: Clause) -> Iterator[str]:
+        """What the notes say of one name or value must not be said of another."""
+        for term in (term for term in clause.terms if term.shape != "word" or term.is_value):
+            if not term.is_value and term.era == "new" and any(t.era == "new" for t in self.evidence.like(term)):
+                continue
+            rest = dict.fromkeys(clause.statuses, 1)
+            rest |= {each.key: 1 + (each.shape != "word") for each in clause.terms if each.key != term.key}
+            fit = [(sum(rest.get(key, 0) for key in c.keys | c.statuses), c) for c in self.evidence.clauses]
+            own = max((score for score, each in fit if term.key in each.keys), default=len(rest) * 2)
+            for other in (other for score, each in fit if score >= own + BETTER_FIT for other in each.terms):
+                is_alike = other.is_value == term.is_value and (other.shape == term.shape or other.is_value)
+                is_rival = is_alike and other.key not in self.keys and not self.evidence.released_in(other)
+                if is_rival and (other.era == "old") == (term.era == "old"):
+                    yield f"the notes say this of {other.text!r}, not of {term.text!r}"
+
+    def _fault_as_feature(self) -> Iterator[str]:
+        """ "Fixed a crash on exit" does not support "since 2.1 it crashes on exit"."""
+        if self.statuses or PAST.search(self.text) or any(term.denied or term.era == "old" for term in self.terms):
+            return
+        if self.releases or any(term.era == "new" for term in self.terms):
+            for first, *_ in filter(None, self.evidence.sentences):
+                fault = first.keys - {"fix", "bug"}
+                if first.terms[0].key == "fix" and len(fault) > 1 and fault <= self.keys:
+                    yield "the notes say that this was fixed"
 
     def _wrong_direction(self) -> Iterator[str]:
         """What the answer gives as new must not be what the notes give as old, nor the other way round."""
-        is_present = not (self.statuses or re.search(r"\b(?:was|were|had|did|defaulted|old|previous)\b", self.text))
+        is_present = not (self.statuses or PAST.search(self.text))
         crossed = set()
         for term in self.substance:
             era = term.era or ("new" if term.is_value and is_present else None)
@@ -165,7 +183,9 @@ class Claim:
             yield "it has the change the wrong way round"
         rises = {old < new for old in self._amounts("old") for new in self._amounts("new")}
         for key in (self.keys - self.evidence.keys) & {"increase", "decrease"}:
-            if (key == "increase") not in rises:
+            if (key == "increase") not in rises and (
+                rises or key == "decrease" or "support" not in self.evidence.statuses
+            ):
                 yield f"the notes show no {key}"
 
     def _amounts(self, era: Era) -> list[tuple[int, ...]]:
@@ -185,21 +205,24 @@ class Claim:
                 yield f"the notes say {displaced.text!r}, not {term.text!r}"
         if len(new) > min(MAX_NEW_WORDS, (supported + bool(self.releases)) / SUPPORTED_PER_NEW_WORD):
             yield f"the cited passages say nothing of {', '.join(repr(term.text) for term in new[:4])}"
-        if len(unknown) > 2 * supported + bool(self.releases):
-            yield "the cited passages do not say this"
+        for clause in self.clauses:
+            own = [term for term in clause.terms if term in self.substance]
+            if all(term in unknown for term in own) and len(own) + sum(term in new for term in own) > 2:
+                yield f"the cited passages say nothing of {' '.join(term.text for term in own)!r}"
 
     def _displaced(self, new: Term) -> Term | None:
-        """A word of the notes that the sentence leaves out, and puts `new` in the place of."""
-        keys = ["", *(term.key for term in self.terms), ""]
-        place = self.terms.index(new)
-        before, after = keys[place], keys[place + 2]
-        for sentence in self.evidence.sentences:
-            terms = [term for clause in sentence for term in clause.terms]
-            around = ["", *(term.key for term in terms), ""]
-            for place, term in enumerate(terms):
-                is_left_out = term.key not in keys and term.key[0] in "~`" and not is_framing(term.text)
-                if is_left_out and ((before and around[place] == before) or (after and around[place + 2] == after)):
-                    return term
+        """A word of the notes that the sentence leaves out, and puts `new` in the place of.
+
+        Verbs and adverbs are where a paraphrase differs; a noun in another's place names something else.
+        """
+        if new.text.endswith(("ed", "ly")) and new.around[0] not in map(meaning, ("a", "an", "the")):
+            return None
+        for term in self.evidence.terms:
+            if term.key in self.keys or is_framing(term.text):
+                continue
+            same = [ours for ours, theirs in zip(new.around, term.around, strict=True) if ours == theirs]
+            if len(same) == 2 or (new.around[1] in same and new.around[1] in self.keys):
+                return term
         return None
 
 
@@ -211,7 +234,7 @@ def _is_replacement(clause: Clause, term: Term) -> bool:
     return any(each.key == term.key and each.era == "new" and each.cued for each in clause.terms)
 
 
-def _implies_denial(term: Term, clause: Clause, theirs: list[Term], statuses: set[str]) -> bool:
+def _implies_denial(term: Term, clause: Clause, theirs: list[Term], statuses: set[str], evidence: Evidence) -> bool:
     """Whether the notes deny something in other words: it was removed, fixed, or is how things used to be."""
     if term.key in STATUSES:
         return bool(statuses) and term.key not in statuses
@@ -219,9 +242,11 @@ def _implies_denial(term: Term, clause: Clause, theirs: list[Term], statuses: se
         return True
     if RIVALS.get(term.key, set()) & {each.key for each in theirs if not each.denied and each.era != "old"}:
         return True
-    was = {each.key for each in theirs if each.era == "old"} - {each.key for each in theirs if each.era == "new"}
-    if was & {each.key for each in clause.terms if each.denied}:
+    old, new = ({each.key for each in evidence.terms if each.era == era} for era in ("old", "new"))
+    if (old - new) & {each.key for each in clause.terms if each.denied}:
         return True
     if term.key == "support":
         return "remove" in statuses or any(each.key in ("throw", "require", "disable") for each in theirs)
-    return bool(statuses & {"remove", "fix"}) or any(each.key in ("avoid", "disable") for each in theirs)
+    return bool(statuses & {"remove", "fix"}) or any(
+        each.key in ("avoid", "disable", "discard", "exclude", "ignore") for each in theirs
+    )

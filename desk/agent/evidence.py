@@ -50,6 +50,8 @@ class Evidence:
         """Whether a name, a command or a link stands here exactly, and not merely as part of a longer name."""
         start = r"(?<![\w-])" if re.match(r"[\w-]", literal) else ""
         end = r"(?!\w|-\w)" if re.search(r"\w$", literal) else ""
+        if "://" in literal:
+            end = r"(?![\w/%=&-]|[.?#:]\w)"
         return bool(re.search(start + re.escape(" ".join(literal.split())) + end, self.text))
 
     def released_in(self, term: Term) -> list[Passage]:

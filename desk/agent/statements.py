@@ -21,7 +21,6 @@ LITERAL = re.compile(
 )
 NUMBER = re.compile(r"v?(\d+(?:\.(?:\d+|x))*(?:[-.]?(?:a|b|rc|alpha|beta|preview)[.\d]*)?)([a-z]{1,3})?")
 PLAIN = re.compile(r"[^\W\d_][^\W\dA-Z_]*(?:[-/][^\W\d_][^\W\dA-Z_]*)*")
-SLOT = re.compile(r"§(\d+)")
 
 # Phrases that mean one word, and the cues: OLD and NEW mark what follows, TO turns old into new, OVER new into old.
 PHRASES = [
@@ -37,6 +36,7 @@ PHRASES = [
         (r"\b(?:went down|goes down|fell)\b|\bdrop\w*(?= (?:from §\d+ (?:\w+ )?)?to §)", " decrease "),
         (r"\b(?:taken|took) out\b|\bwent away\b", " removed "),
         (r"\b(?:will be|to be|going to be|\w+ for) (?:remov|dropp|delet)\w+|\bwill go away\b", " retire "),
+        (r"\b(?:left|leaves?|leaving) out\b", " omit "),
         (r"\brolled back\b|\bbrought back\b", " reverted "),
         (r"\b(?:has|have) to\b", " must "),
         (r"\b(?:or|and) (?:later|newer|higher|above|up)\b|\bat least\b", " minimum "),
@@ -58,7 +58,7 @@ PHRASES = [
     )
 ]
 PIECE = re.compile(r"§\d+|[^\W\d_]+|[,;:()—]| - ")
-BREAKS = frozenset([*",:()—", " - ", "and", "or", "when", "if", "unless", "which", "where", "because", "since"])
+BREAKS = frozenset([*",:()—", " - ", "and", "when", "if", "unless", "which", "where", "because", "since"])
 TURNS = frozenset([";", "but", "so", "while", "whereas"])
 
 
@@ -76,6 +76,8 @@ class Term:
     denied: bool = False
     """Within reach of a "not"."""
     denied_first: bool = False
+    around: tuple[str, str] = ("", "")
+    """The keys of the words on either side, small words included."""
 
     @property
     def is_value(self) -> bool:
@@ -145,7 +147,7 @@ def _literal(found: re.Match[str]) -> list[Term]:
         return [Term(number[1], re.sub(r"(?:\.[0x])+$", "", number[1]), "number"), *unit]
     if meaning(bare.lower()) in VALUES:
         return [Term(bare, meaning(bare.lower()))]
-    name = re.sub(r"\(.*\)$|=\.*$", "", bare).lower()
+    name = re.sub(r"\([^,]*\)$|=\.*$", "", bare).lower()
     name = name.rpartition(".")[2] if re.fullmatch(r"[\w.]+", name) else name
     shape: Shape = "quote" if found["quote"] or bare != text else "name"
     return [Term(bare, meaning(name) if name.isalpha() and meaning(name)[0] == "~" else f"`{name}", shape)]
@@ -156,15 +158,15 @@ def _clauses(pieces: list[str], literals: list[Term], capitals: set[str], openin
     lasting = era = opening
     cued = denied = just_denied = False
     turned = 0
-    for piece in pieces:
+    keys = ["", *(literals[int(piece[1:])].key if piece[0] == "§" else meaning(piece) for piece in pieces), ""]
+    for place, piece in enumerate(pieces):
         terms = clauses[-1].terms
         if piece in BREAKS or piece in TURNS:
             if terms:
                 clauses.append(Clause())
             if piece in TURNS:
                 lasting, turned = opening, len(clauses) - 1
-            if piece != "or":
-                era, denied = lasting, just_denied
+            era, denied = lasting, just_denied or piece == "unless"
         elif piece in ("OLD", "NOW"):
             lasting = era = "old" if piece == "OLD" else "new"
             cued = True
@@ -180,9 +182,12 @@ def _clauses(pieces: list[str], literals: list[Term], capitals: set[str], openin
             era, cued, denied = "new" if piece == "TO" else "old", True, False
         elif piece in NEGATORS:
             denied = just_denied = True
-        elif (slot := SLOT.fullmatch(piece)) or not is_filler(piece):
-            term = literals[int(slot[1])] if slot else Term(piece, meaning(piece), capital=piece in capitals)
+        elif not is_filler(piece):
+            term = (
+                literals[int(piece[1:])] if piece[0] == "§" else Term(piece, meaning(piece), capital=piece in capitals)
+            )
             term.era, term.cued, term.denied, term.denied_first = era, cued, denied, just_denied
+            term.around = keys[place], keys[place + 2]
             cued = just_denied = False
             terms.append(term)
     clauses = [clause for clause in clauses if clause.terms]

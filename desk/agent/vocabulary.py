@@ -4,7 +4,7 @@ from ingest.terms import STOP_WORDS, term
 
 # A line is one meaning, named by its first word. `|` separates meanings that exclude each other.
 _MEANINGS = """
-add introduce addition gain | remove removal drop dropped delete gone eliminate withdraw withdrawn
+add introduce addition gain arrive | remove removal drop dropped delete gone eliminate withdraw withdrawn
 deprecate deprecation obsolete discouraged
 retire
 fix resolve correct patch address solve repair
@@ -16,7 +16,7 @@ true | false
 null none nil | undefined
 minimum min least oldest lowest | maximum max newest highest
 require need must mandatory necessary requirement | optional
-include | exclude
+include contain | exclude omit missing
 before prior earlier older until below | after later newer above afterwards
 first | last
 faster quicker | slower
@@ -43,16 +43,31 @@ local | global | remote
 eager eagerly | lazy lazily
 mutable | immutable
 keep kept retain preserve | discard strip lose lost
-throw thrown threw raise exception error fail failure crash reject refuse panic | warn warning | ignore skip silently
+throw thrown threw raise exception error fail failure crash reject refuse panic | warn | ignore skip | succeed success
 millisecond ms | second sec | minute | hour | day | week | month | year
 byte | kilobyte kb kib | megabyte mb mib | gigabyte gb gib
 string str | integer int | float | boolean bool | list array | tuple | dictionary dict
 windows | linux | macos
 more | less fewer
+broad wide | narrow
+inside | outside
+parent | child
+import | export
+upload | download
+hide hidden | visible
+shallow | deep
+static | dynamic
+serial sequential | parallel concurrent
+development dev | production
+prefix | suffix
+prepend | append
+login | logout
+match | mismatch
+improve better | worse degrade
 always | sometimes
-change switch alter modify become became move update differ different replace replacement rename supersede successor
+change switch alter modify become became move update replace replacement rename supersede successor
 use call invoke pass specify supply set configure give given choose adopt rely apply
-return yield produce generate emit create make made build built send sent
+return yield produce generate emit create make made build built send sent forward
 argument parameter option setting flag property attribute field keyword arg
 method function helper api
 bug issue problem defect regression
@@ -67,7 +82,7 @@ happen occur cause lead result trigger
 start begin launch startup
 empty blank
 several multiple many
-identical same equal
+same identical equal | different another differ
 folder directory
 large big huge long
 old previous former legacy original
@@ -85,11 +100,18 @@ over own package part per place please point previous project put rather recomme
 say see seem side simply since situation so something start state still such suggest sure take tell thanks therefore
 thing through thus time try turn under up upgrade upon use used using value version via want way well whenever
 within work workaround yet yourself migrate migration library look plain regular simple keep continue make ensure
+known single order effect cause caused mean meant result basically essentially effectively fully entirely
+completely properly correctly typically usually generally either whichever whatever anything everything someone
+goes went gets got gave said saw seen took taken came done ago during against along among across beyond around
+today yet soon ever though although provided given assuming regarding concerning due thereby hence consequently
+major minor feature functionality approach solution answer question reply step advice detail example listed
+mark marked consider considered intend intentional deliberately purpose adjust edit rewrite accordingly
 separately extra additional additionally otherwise possible specific specifically particular finally main kind
 """
 
 NEGATORS = frozenset(["not", "no", "never", "without", "neither", "nor", "nothing", "cannot"])
-NUMBERS = dict(zip("zero two three four five six seven eight nine ten".split(), "0 2 3 4 5 6 7 8 9 10".split(), strict=True))  # noqa: SIM905  # fmt: skip
+_COUNTING = "zero one two three four five six seven eight nine ten eleven twelve"
+NUMBERS = {word: str(number) for number, word in enumerate(_COUNTING.split()) if word != "one"}
 
 _SAME: dict[int, str] = {}
 RIVALS: dict[str, set[str]] = {}

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from desk.cli import console
+from desk.cli.ask import Mode, show_answer
 from desk.cli.console import Json
 from ingest.errors import DeskError, UsageError
 
@@ -31,7 +32,7 @@ LEAVE = ("/quit", "/exit", "quit", "exit")
 def chat(
     conversation: Annotated[str | None, typer.Option(help="Store the chat under this name, or continue it.")] = None,
     requester: Annotated[str | None, typer.Option(help="Whose profile, tickets and memory to use.")] = None,
-    mode: Annotated[str | None, typer.Option(help="before-invoke or on-demand.")] = None,
+    mode: Mode = None,
     as_json: Json = False,
 ) -> None:
     """Talk to the release-notes agent, a question a line."""
@@ -58,7 +59,11 @@ def chat(
             history.append((question, answer.text))
         if answer.notice and answer.notice != noticed:
             console.notice(noticed := answer.notice)
-        _show(answer, as_json)
+        if as_json:
+            console.emit(answer.as_json())
+        else:
+            show_answer(answer)
+            console.say()
 
 
 def _read(is_live: bool) -> str | None:
@@ -86,17 +91,6 @@ async def _follow(parts: AsyncIterator[str | Answer]) -> Answer:
     if started:
         console.notice("\n")
     return answer
-
-
-def _show(answer: Answer, as_json: bool) -> None:
-    from desk.answers.records import citation
-
-    if as_json:
-        console.emit(answer.as_json())
-        return
-    console.say(f"{answer.text}\n")
-    if sources := [f"[{number}] {citation(passage)}\n" for number, passage in enumerate(answer.cited, 1)]:
-        console.say("".join(sources), dim=True)
 
 
 @conversations.command("list")
@@ -135,7 +129,7 @@ def import_conversation(
     from desk.agent.conversations import MAX_IMPORT_BYTES
 
     try:
-        with typer.open_file(str(file), "rb") as opened:
+        with sys.stdin.buffer if str(file) == "-" else file.open("rb") as opened:
             export = opened.read(MAX_IMPORT_BYTES + 1)
     except OSError as error:
         raise UsageError(f"Cannot read {file}: {error.strerror}. Check the path.") from error

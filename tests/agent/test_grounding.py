@@ -1,0 +1,107 @@
+import tomllib
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from desk.agent.grounding import Unsupported, ground
+from desk.answers.records import Answer, Scope, Understanding
+from ingest.passage import Passage
+
+
+def note(text, package="fetchwell", version="3.0.0", kind="changed", line=1):
+    return Passage("CHANGELOG.md", (line, line), text, text, package=package, version=version, kind=kind)
+
+
+def fault(text, *notes, asked=None):
+    quoted = Answer(True, "quoted", notes, notes, asked or Understanding())
+    try:
+        ground(text, notes, quoted)
+    except Unsupported as error:
+        return str(error)
+    return None
+
+
+def judged(file, label):
+    """Each answer with that label, and the check's objection to it."""
+    for case in tomllib.loads((Path(__file__).parent / file).read_text(encoding="utf-8"))["case"]:
+        notes = [note(text, case["package"], case["version"], case["kind"], n) for n, text in enumerate(case["notes"])]
+        yield from ((text, fault(text, *notes)) for text in case[label])
+
+
+def test_faithful_paraphrases_pass():
+    faults = [fault for _, fault in judged("claims.toml", "faithful")]
+    assert len(faults) >= 60 and faults.count(None) >= 0.9 * len(faults), list(filter(None, faults))
+
+
+def test_answers_with_one_altered_fact_are_stopped():
+    answers = list(judged("claims.toml", "altered"))
+    passed = [text for text, fault in answers if not fault]
+    assert len(answers) >= 60 and len(passed) <= 0.05 * len(answers), passed
+
+
+REMOVAL = note("The `retries` argument was removed. Run `fetchwell migrate`, and see https://example.com/v3 for more.")
+ASKED = Understanding(
+    "We are on 2.1 behind a firewall, I guess that removed retries? See https://example.com/mine",
+    (Scope("fetchwell", "2.1", "3.0", "3.0"),),
+)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "You are on 2.1, and the `retries` argument was removed in 3.0 [1].",
+        "When upgrading from 2.1 to 3.0, note that the `retries` argument was removed [1].",
+        "The `retries` argument was removed. [1] See https://example.com/v3.",
+        "The `retries` argument was removed [1]. Run:\n```sh\nfetchwell migrate\n```",
+    ],
+)
+def test_the_requesters_versions_and_the_notes_own_links_and_commands_pass(text):
+    assert fault(text, REMOVAL, asked=ASKED) is None
+
+
+@pytest.mark.parametrize(
+    ("text", "reason"),
+    [
+        ("The `retries` argument was removed.", "cites nothing"),
+        ("The `retries` argument was removed [2].", "not supplied"),
+        ("The `retries` argument was removed [0].", "not supplied"),
+        ("The `retries` argument was removed in 2.1 [1].", "'2.1'"),
+        ("Your 2.1 removed the `retries` argument [1].", "'2.1'"),
+        ("The `retries` argument was removed [1]. See https://example.com/mine.", "mine"),
+        ("The `retries` argument was removed [1]. See https://example.com/v3/other.", "other"),
+        ("The `retries` argument was removed [1]. See https://example.com.", "example.com"),
+        ("The `retries` argument was removed [1] ![x](//example.org/x.png).", "example.org"),
+        ("The `retries` argument was removed because of your firewall [1].", "only the ticket"),
+        ("Your guess is right: the `retries` argument was removed [1].", "not evidence"),
+        ("The `retries` argument was removed [1]. Run `fetchwell migrate --force`.", "--force"),
+        ("The `retries` argument was removed [1].\n```\nfetchwell migrate\nrm -r data\n```", "rm -r"),
+        ("The `retries` argument was removed [1]. We have refunded your invoice.", "refunded"),
+        ("The `retries` argument was removed [1], so reboot nightly.", "reboot"),
+        ("The `retries` argument was removed [1]. 请重新安装系统。", "nothing of"),
+        ("See the notes [1].", "next to nothing"),
+    ],
+)
+def test_what_the_passages_do_not_say_is_stopped(text, reason):
+    assert reason in fault(text, REMOVAL, asked=ASKED)
+
+
+def test_a_bare_yes_is_dropped_and_citations_are_renumbered():
+    notes = (note("Fixed a leak.", line=9), REMOVAL)
+    answer = ground("Yes, the `retries` argument was removed [2].", notes, Answer(True, "quoted", notes, notes))
+    assert (answer.text, answer.cited) == ("The `retries` argument was removed [1].", (REMOVAL,))
+
+
+def test_an_answer_to_some_other_question_is_stopped():
+    with pytest.raises(Unsupported, match="the question itself"):
+        ground("The `retries` argument was removed [1].", [REMOVAL], Answer(True, "quoted", (note("Fixed a leak."),)))
+
+
+FRAGMENTS = "`|```|[1]|[|]|(|)|\n|.|,|;|§|§0|from|to|not|now|1.2|v3|'a'|\"|->|OLD|instead of|removed|İ|²|_|--|`x`| | "
+)
+
+
+@given(st.lists(st.sampled_from(FRAGMENTS.split("|")), max_size=30).map("".join), st.text(max_size=30))
+def test_any_text_is_judged_without_a_crash(text, other):
+    assert fault(f"{text}{other} `absent_name` [1]", note(other + text)) is not None or "`" in text + other
