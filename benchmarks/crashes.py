@@ -2,7 +2,8 @@
 
     python benchmarks/crashes.py --kills 100
 
-Each command runs once whole, to learn how long it takes, and is then killed at a moment drawn evenly from that time.
+Each command runs once whole, to learn how long it takes, and is then killed at a random moment of that time. Later
+moments are likelier, since the first are spent importing.
 Only a kill that finds the process alive counts. Exits with 1 if anything was lost, stale or sent without approval.
 """
 
@@ -172,7 +173,8 @@ class Trial:
             line = [DESK, command, *map(str, arguments)]
             process = subprocess.Popen(line, env=self.environment, stdout=out, stderr=out)
             try:
-                process.wait(self.random.uniform(0, self.seconds[command]) if command in self.seconds else None)
+                whole = self.seconds.get(command)
+                process.wait(whole and self.random.triangular(0, whole, whole))
                 self.seconds[command] = time.monotonic() - began
             except subprocess.TimeoutExpired:
                 process.kill()
