@@ -69,7 +69,9 @@ def create_app(desk: Desk, announce: Callable[[int], None], hosts: Collection[st
 
     for kind in (*problems.EXPECTED, Exception):
         app.add_exception_handler(kind, problems.respond)
-    names = {host_name(each.strip()) for each in (*hosts, *desk.settings.allowed_hosts.split(","))}
+    names = {
+        host_name(each.strip(" /").rpartition("://")[2]) for each in (*hosts, *desk.settings.allowed_hosts.split(","))
+    }
     app.add_middleware(Guard, desk.tokens, set(filter(None, names)), desk.settings.requests_per_minute)
 
     derive = app.openapi

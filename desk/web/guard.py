@@ -130,12 +130,12 @@ class Guard:
 
 
 def host_name(address: str) -> str | None:
-    """The name in a Host header or a URL, in lower case and with no port."""
+    """The name in a Host header, in lower case and with no port."""
     try:
-        parts = urlsplit(address if "://" in address else f"//{address}")
+        parts = urlsplit(f"//{address}")
     except ValueError:
         return None
-    return None if "@" in parts.netloc else parts.hostname
+    return None if "@" in address or parts.netloc != address else parts.hostname
 
 
 def _open_to_submitters(method: str, path: str) -> bool:

@@ -13,6 +13,7 @@ from markupsafe import Markup, escape
 MAX_MARKDOWN = 200_000
 
 LINKABLE = re.compile(r"https?://|mailto:", re.IGNORECASE)
+CODE = re.compile(r"`([^`]+)`")
 CITATION = re.compile(r"(?<![\w)])\[(\d{1,4})\]")
 
 
@@ -26,6 +27,11 @@ def markdown(text: str, citations: Sequence[str] = ()) -> Markup:
     if len(text) > MAX_MARKDOWN:
         return Markup('<div class="text">{}</div>').format(text)
     return Markup(PARSER.render(text, {"citations": dict(enumerate(citations, 1)), "link": None}))
+
+
+def with_code(message: str) -> Markup:
+    """One of the desk's own messages, whose only markup is `code`."""
+    return Markup(CODE.sub(r"<code>\1</code>", escape(message)))
 
 
 class _Renderer(RendererHTML):

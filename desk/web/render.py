@@ -13,7 +13,7 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse
 
 from desk.answers.records import passage_json
-from desk.web.markup import is_link, markdown
+from desk.web.markup import is_link, markdown, with_code
 from ingest.database import now
 
 STATIC = Path(__file__).with_name("static")
@@ -85,6 +85,7 @@ TEMPLATES = Environment(
     lstrip_blocks=True,
 )
 TEMPLATES.filters |= {
-    each.__name__: each for each in (age, counted, duration, is_link, markdown, passage_json, source_page, words)
+    each.__name__: each
+    for each in (age, counted, duration, is_link, markdown, passage_json, source_page, with_code, words)
 }
 TEMPLATES.globals |= {"static": static, "with_query": with_query, "STATUS_WORDS": STATUS_WORDS}

@@ -101,4 +101,4 @@ def sources(paging: Annotated[Paging, Query()], desk: TheDesk) -> Page[Source]:
 @router.get("/stats")
 def stats(desk: TheDesk, days: Annotated[Days, Query()] = 30) -> Stats:
     """Count volume, routes and reply times, and list what the documents could not answer."""
-    return gather_stats(desk.database, desk.embedder, days=days)
+    return gather_stats(desk.database, desk.judge.meanings, days=days)

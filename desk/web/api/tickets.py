@@ -1,10 +1,10 @@
 """Submitting, reading and acting on tickets."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Header, HTTPException, Query, Request, Response
+from fastapi.responses import JSONResponse
 from pydantic import BaseModel, Field
 
 from desk.tickets.ticket import (
@@ -37,7 +37,7 @@ SUBMITTED = ("subject", "body", "requester", "requester_name", "external_id")
 
 
 class Submission(BaseModel):
-    body: str = Field("", description="A ticket needs a body or a subject.")
+    body: str = Field(description="May be empty if there is a subject.")
     subject: str | None = None
     requester: str | None = Field(None, description="The mail address that replies go to.")
     requester_name: str | None = None
@@ -70,42 +70,40 @@ class Listing(Paging):
         return Filter(statuses, requester=self.requester, submitted_by=caller.mark)
 
 
-def as_seen_by(caller: Token, ticket: Ticket) -> Ticket:
+def as_seen_by(caller: Token, ticket: Ticket) -> dict[str, Any]:
     """A submit token sees what it sent and the status. Triage draws on other tickets, so all that it found is blank."""
     if caller.role == "staff":
-        return ticket
+        return ticket.as_json()
     if ticket.submitted_by != caller.mark:
         raise NoSuchTicket(ticket.id)
     sent = {name: getattr(ticket, name) for name in (*SUBMITTED, "submitted_by", "status", "pending")}
-    return Ticket(ticket.id, created_at=ticket.created_at, updated_at=ticket.created_at, **sent)
+    return Ticket(ticket.id, created_at=ticket.created_at, updated_at=ticket.created_at, **sent).as_json()
 
 
-@router.post("", status_code=201, responses={200: {"model": Ticket, "description": "The key was already used."}})
-async def submit(
-    submission: Submission, request: Request, response: Response, desk: TheDesk, caller: Caller, key: Key = None
-) -> Ticket:
+@router.post("", status_code=201, response_model=Ticket, responses={200: {"model": Ticket, "description": "A repeat."}})
+async def submit(submission: Submission, request: Request, desk: TheDesk, caller: Caller, key: Key = None) -> Response:
     """Store a ticket and answer at once. Triage runs behind it, and `pending` is false once it has."""
-    new = NewTicket(**submission.model_dump(exclude_none=True), submitted_by=caller.mark)
-    added = await accept(request, lambda: desk.tickets.add(replace(new, key=_own(caller, key))))
-    if not added.created:
-        if any(getattr(new, name) != getattr(added.ticket, name) for name in SUBMITTED):
-            raise Conflict(f"That Idempotency-Key was used for ticket {added.ticket.id}, which differs. Use a new key.")
-        response.status_code = 200
-    response.headers["Location"] = f"/api/tickets/{added.ticket.id}"
-    return as_seen_by(caller, added.ticket)
+    new = NewTicket(**submission.model_dump(exclude_none=True), key=_own(caller, key), submitted_by=caller.mark)
+    added = await accept(request, lambda: desk.tickets.add(new))
+    ticket = added.ticket
+    # Staff can correct the requester, so only the text tells a repeat from a key used twice by mistake.
+    if (new.subject, new.body) != (ticket.subject, ticket.body):
+        raise Conflict(f"That Idempotency-Key was used for ticket {ticket.id}, which differs. Use a new key.")
+    status = 201 if added.created else 200
+    return JSONResponse(as_seen_by(caller, ticket), status, {"Location": f"/api/tickets/{ticket.id}"})
 
 
-@router.get("")
-def list_tickets(listing: Annotated[Listing, Query()], desk: TheDesk, caller: Caller) -> Page[Ticket]:
+@router.get("", response_model=Page[Ticket])
+def list_tickets(listing: Annotated[Listing, Query()], desk: TheDesk, caller: Caller) -> Response:
     """List tickets, most urgent first. A search lists the newest first."""
     found = desk.tickets.queue(listing.filter_for(caller), limit=listing.limit + 1, offset=listing.offset)
-    return listing.page([as_seen_by(caller, ticket) for ticket in found])
+    return JSONResponse(dict(listing.page([as_seen_by(caller, ticket) for ticket in found])))
 
 
-@router.get("/{id}")
-def show(id: Id, desk: TheDesk, caller: Caller) -> Ticket:
+@router.get("/{id}", response_model=Ticket)
+def show(id: Id, desk: TheDesk, caller: Caller) -> Response:
     """Read one ticket."""
-    return as_seen_by(caller, desk.tickets.get(id))
+    return JSONResponse(as_seen_by(caller, desk.tickets.get(id)))
 
 
 @router.get("/{id}/messages")
@@ -114,13 +112,14 @@ def messages(id: Id, paging: Annotated[Paging, Query()], desk: TheDesk) -> Page[
     return paging.page(desk.tickets.thread(desk.tickets.get(id).id)[paging.offset :])
 
 
-@router.post("/{id}/messages")
+@router.post("/{id}/messages", response_model=Ticket)
 async def follow_up(
     id: Id, message: FollowUp, request: Request, desk: TheDesk, caller: Caller, key: Key = None
-) -> Ticket:
+) -> Response:
     """Add the requester's follow-up, and triage the ticket again."""
     new = NewMessage(message.text, key=_own(caller, key and f"{id} {key}"))
-    return (await accept(request, lambda: desk.tickets.add_message(id, new))).ticket
+    added = await accept(request, lambda: desk.tickets.add_message(id, new))
+    return JSONResponse(added.ticket.as_json())
 
 
 @router.get("/{id}/trace")
@@ -134,16 +133,16 @@ def _own(caller: Token, key: str | None) -> str | None:
     return f"token {caller.id} {key}" if key else None
 
 
-def _route_for(kind: type[Action]) -> Callable[..., Ticket]:
+def _route_for(kind: type[Action]) -> Callable[..., Response]:
     needs_body = any(field.is_required() for field in kind.model_fields.values())
     default: Any = ... if needs_body else kind.model_validate({})
 
-    def act(id: Id, desk: TheDesk, caller: Caller, action: Action = default) -> Ticket:
-        return action.apply(desk, id, caller.name)
+    def act(id: Id, desk: TheDesk, caller: Caller, action: Action = default) -> Response:
+        return JSONResponse(action.apply(desk, id, caller.name).as_json())
 
     act.__annotations__["action"] = kind
     return act
 
 
 for name, kind in ACTIONS.items():
-    router.post(f"/{{id}}/{name}", name=name, description=kind.__doc__)(_route_for(kind))
+    router.post(f"/{{id}}/{name}", name=name, response_model=Ticket, description=kind.__doc__)(_route_for(kind))

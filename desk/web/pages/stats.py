@@ -18,7 +18,7 @@ GRID_LINES = 4
 
 @router.get("/stats")
 def stats(request: Request, desk: TheDesk, days: Annotated[Days, Query()] = 30) -> Response:
-    found = gather_stats(desk.database, desk.embedder, days=days)
+    found = gather_stats(desk.database, desk.judge.meanings, days=days)
     return page(request, "stats.html", stats=found, ticks=ticks(found.volume))
 
 
