@@ -14,7 +14,7 @@ from Stemmer import Stemmer
 
 from ingest.passage import Passage
 
-TERMS_VERSION = 3
+TERMS_VERSION = 4
 """Part of every index's name: raise it when the terms change, and indexes are built again."""
 
 # BM25's usual constants, and the terms in a typical passage.
@@ -22,6 +22,7 @@ SATURATION, LENGTH_EFFECT, TYPICAL_LENGTH = 1.2, 0.75, 40
 
 WORD = re.compile(r"\w+(?:(?:[.-]|::|/(?=\d))\w+)*(?:['’][a-z]+)?")
 LINK = re.compile(r"https?://\S+")
+CODE = re.compile(r"`[-:]{0,2}(\w{2,40})(?:\(\))?`")
 JOINT = re.compile(r"[./-]|::")
 PART = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[^\W\dA-Z_]+|\d+")
 MAX_WORD = 200
@@ -61,8 +62,19 @@ def word_terms(word: str) -> tuple[int, ...]:
     return tuple(dict.fromkeys(term(form) for form in forms if len(form) > 1 and form.lower() not in STOP_WORDS))
 
 
+def name_terms(word: str) -> list[int]:
+    """The terms of the whole names in a word: app and `json_encoder`, or HTTP/2 as one."""
+    whole = word_terms(word)
+    return [key for key in map(term, re.split(r"[.-]|::", word[:MAX_WORD])) if key in whole] or list(whole[:1])
+
+
+def code_term(name: str) -> int:
+    """A name written as code, which tells the option `exceptions` from the word, and `proxies` from `proxy`."""
+    return crc32(f"`{name}".encode())
+
+
 def text_terms(text: str) -> Iterable[int]:
-    return chain.from_iterable(map(word_terms, words(text)))
+    return chain(chain.from_iterable(map(word_terms, words(text))), map(code_term, CODE.findall(text)))
 
 
 def passage_terms(passage: Passage) -> SparseVector:

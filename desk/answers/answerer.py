@@ -29,8 +29,8 @@ if TYPE_CHECKING:
 RANKED = 10
 MAX_RANKED = 1000
 MAX_ENTRIES = 3
-# Entries that score within this of the best are cited with it.
-CLOSE = 0.15
+# Entries that reach this share of the best one's score are cited with it.
+CLOSE = 0.7
 # Triage asks about each ticket more than once.
 REMEMBERED = 64
 
@@ -138,6 +138,8 @@ class Edition:
             return Answer(False, EMPTY, understanding=asked, declined="empty")
         gap = self.gap(asked)
         ranked = self.ranker.rank(asked, RANKED, widely=gap is not None)
+        if ranked and (placed := self._placed(asked, ranked[0].passage)):
+            return self._answer(placed)
 
         def decline(why: Decline, text: str) -> Answer:
             return Answer(False, text, self._listed(asked, ranked, ()), understanding=asked, declined=why)
@@ -154,12 +156,19 @@ class Edition:
             if not naming:
                 return decline("advisory", f"No source names {' or '.join(asked.advisories)}.")
             return self._quoted(asked, naming, [*naming, *ranked])
-        support = ranked and weigh(asked, ranked[0], self.search.vocabulary(ranked[0].passage.package, None))
+        support = ranked and weigh(asked, ranked, self.search.vocabulary(ranked[0].passage.package, None))
         if not support or not support.enough:
             where = f"the notes for {'; '.join(map(str, asked.scopes))}" if asked.scopes else "the documents"
             absent = f" They never mention {', '.join(support.absent)}." if support and support.absent else ""
             return decline("unsupported", f"No passage in {where} supports an answer.{absent}")
-        return self._quoted(asked, [match for match in ranked if match.score >= ranked[0].score - CLOSE], ranked)
+        return self._quoted(asked, [match for match in ranked if match.score >= ranked[0].score * CLOSE], ranked)
+
+    def _placed(self, asked: Understanding, lead: Passage) -> Understanding | None:
+        """ "`Frobnicator` fails since v2" names no package, but its identifier shows whose version that is."""
+        if asked.scopes or asked.unknown or not lead.package or not any(n in lead.text for n in asked.identifiers):
+            return None
+        placed = self.understand(asked.question, Overrides(lead.package), None)
+        return placed if placed.scopes[0] != Scope(lead.package) and not self.gap(placed) else None
 
     def _naming(self, asked: Understanding) -> list[Match]:
         """The passages that name an advisory, in whichever release, the latest word on it first."""

@@ -5,6 +5,7 @@ from bisect import bisect_right
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from itertools import takewhile
 from typing import Self
 
 from desk.answers.records import Scope
@@ -77,6 +78,11 @@ class Package:
     def between(self, start: str | None, end: str | None) -> tuple[str, ...]:
         """The releases after `start`, up to and including `end`."""
         return _between(self.versions, start, end)
+
+    def patches(self, version: str) -> tuple[str, ...]:
+        """The releases after a version that only patch it."""
+        later = self.released[bisect_right(self.released, version_key(version), key=version_key) :]
+        return tuple(takewhile(lambda release: padded(release, 2) == padded(version, 2), later))
 
     def before(self, version: str) -> str | None:
         """Where an upgrade "to 5" or "to 2.3" is taken to start: the last release before any of that series."""

@@ -28,10 +28,43 @@ MAJORS_AHEAD = 2
 
 # What may stand between a name and its version: "Vite was bumped from v6".
 LINKING = CHANGE_WORDS | frozenset(
-    ["from", "to", "version", "versions", "v", "ver", "is", "was", "now", "at", "has", "have", "been", "got", "just", "up", "back", "the", "latest", "new", "release", "package", "gem", "crate", "library", "dependency", "pinned", "between", "include", "recently", "yesterday", "today"]
+    [
+        "from",
+        "to",
+        "version",
+        "versions",
+        "v",
+        "ver",
+        "is",
+        "was",
+        "now",
+        "at",
+        "has",
+        "have",
+        "been",
+        "got",
+        "just",
+        "up",
+        "back",
+        "the",
+        "latest",
+        "new",
+        "release",
+        "package",
+        "gem",
+        "crate",
+        "library",
+        "dependency",
+        "pinned",
+        "between",
+        "include",
+        "recently",
+        "yesterday",
+        "today",
+    ]
 )
 # What may stand before a bare number that is a version: "on 8".
-LEADING = frozenset("on to from since with in under version between for".split())  # noqa: SIM905
+LEADING = frozenset("on to from since with in under version between for was".split())  # noqa: SIM905
 
 
 @dataclass(frozen=True, slots=True)

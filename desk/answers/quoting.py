@@ -101,7 +101,7 @@ class Quotation:
         chosen = {best}
         new = [part for part in entry if part.role == "body"]
         fixes = [part for part in entry if part.role == "mitigation"]
-        if best.role != "body" or best.body.startswith("```") or (with_fix and fixes):
+        if with_fix or best.role != "body" or best.body.startswith("```"):
             chosen.update(new[:1])
         if with_fix and fixes:
             chosen.add(next((part for part in self._ranked if part in fixes), fixes[0]))

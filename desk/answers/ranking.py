@@ -6,27 +6,29 @@ from dataclasses import dataclass
 from functools import cache
 from math import hypot
 
-from desk.answers.catalog import Catalog, numbers, padded, series, spelling
-from desk.answers.records import Scope, Understanding
+from desk.answers.catalog import Catalog, is_up_to, numbers, padded, series, spelling
+from desk.answers.records import Intent, Scope, Understanding
 from desk.answers.similarity import Similarity
 from desk.answers.wording import content_words, related_terms
 from ingest import index
 from ingest.passage import Kind, Passage
 from ingest.search import Outline, Search
-from ingest.terms import word_terms
+from ingest.terms import code_term, word_terms
 from ingest.versions import version_key
 
 # How many hits of each kind are fused. A breaking change can rise from far down either list.
-HITS = 100
+HITS = 60
 
 # A score is a similarity plus the terms below. docs/answers.md says how they were chosen.
 WORDS = 0.35
 """The weight of BM25, once divided by the length of the query's vector."""
-RELATED_WORD = 0.5
+EXTRA_TERM = 0.6
+"""The share that a synonym counts for, or a name once more for being written as code."""
+MAJOR = 0.5
 KIND = 0.2
-RELEASE = 0.2
-RECENCY = 0.06
-SAME_ENTRY = 0.15
+RELEASE = 0.25
+RECENCY = 0.12
+SAME_ENTRY = 0.25
 """What each further part of one entry loses, so that a long entry does not fill the list."""
 
 # How likely each kind of change is to be the answer, as a share of KIND. One that `breaks` counts as breaking.
@@ -81,7 +83,7 @@ class Ranker:
 
         # A passage that one list lacks scores no more there than the last that it has.
         cosines, least_cosine = dict(near), near[-1][1]
-        bm25, least_bm25 = dict(matching), matching[-1][1] * 0.7 if len(matching) == depth else 0.0
+        bm25, least_bm25 = dict(matching), matching[-1][1] if len(matching) == depth else 0.0
         per_word = WORDS / (hypot(*weights.values()) or 1)
         prior, scaled = self._prior(asked), self.similarity.scale()
         scored = []
@@ -93,7 +95,7 @@ class Ranker:
 
     def scopes(self, asked: Understanding, *, widely: bool) -> list[index.Scope]:
         """Where to look. Documents of no package, such as an FAQ or a promoted reply, may answer anything."""
-        scopes = [self._index_scope(scope, widely) for scope in asked.scopes]
+        scopes = [index.Scope(s.package) if widely else self._index_scope(s, asked.intent) for s in asked.scopes]
         return [*scopes, index.Scope(None)] if scopes else []
 
     def _best(self, scored: list[tuple[float, float, Outline]], limit: int) -> list[Match]:
@@ -123,52 +125,72 @@ class Ranker:
     def _weights(self, text: str, asked: Understanding) -> dict[int, float]:
         """The query's terms, each weighted by how rare it is in the notes of the packages in question."""
         words = content_words(text)
-        shares = dict.fromkeys(related_terms(words), RELATED_WORD)
+        shares = dict.fromkeys([*related_terms(words), *map(code_term, asked.identifiers)], EXTRA_TERM)
         shares |= dict.fromkeys((term for word in words or text.split() for term in word_terms(word)), 1.0)
         packages = [scope.package for scope in asked.scopes]
         vocabulary = self.search.vocabulary(*packages, None) if packages else self.search.vocabulary()
         return {term: shares[term] * vocabulary.rarity(n) for term, n in vocabulary.counts(shares).items() if n}
 
-    def _index_scope(self, scope: Scope, widely: bool) -> index.Scope:
-        package = self.catalog.find(scope.package)
-        if widely or not package or not (scope.from_version or scope.to_version):
+    def _index_scope(self, scope: Scope, intent: Intent) -> index.Scope:
+        if not (scope.from_version or scope.to_version):
             return index.Scope(scope.package)
-        return index.Scope(scope.package, (*package.between(scope.from_version, scope.to_version), None))
+        package = self.catalog.require(scope.package)
+        # What broke may be a regression, which only the patch that fixes it describes.
+        patches = package.patches(scope.to_version) if scope.to_version and intent == "trouble" else ()
+        return index.Scope(scope.package, (*package.between(scope.from_version, scope.to_version), *patches, None))
 
     def _prior(self, asked: Understanding) -> Callable[[str | None, str | None, Kind, bool], float]:
+        """How likely a passage is to be the answer, whatever it says."""
         scopes = {scope.package: scope for scope in asked.scopes}
         kinds = CAUSES
         if asked.intent == "fix":
             kinds = FIXES
-        elif asked.intent == "history" and not DEPARTURES.search(asked.question):
+        elif asked.intent == "history" and not DEPARTURES.search(asked.question.partition(", ")[0]):
             kinds = ARRIVALS
 
         @cache
-        def release(package: str | None, version: str) -> float:
-            scope = scopes.get(package or "")
-            if scope and (scope.from_version or asked.intent == "history"):
-                return RELEASE * _nearness(version, scope.running) / 2 if asked.intent == "fix" else RELEASE / 2
-            known = self.catalog.find(package or "")
-            recency = RECENCY * known.age(version) if known and asked.intent != "history" else 0
-            return RELEASE * _nearness(version, scope and scope.running) - recency
+        def release(package: str, version: str | None) -> float:
+            scope = scopes.get(package, Scope(package))
+            if asked.intent == "history":
+                return 0
+            if version is None or (scope.from_version and scope.to_version):
+                return RELEASE if any(s.running or s.from_version for s in asked.scopes) else 0
+            known = self.catalog.find(package)
+            recency = RECENCY * known.age(version) if known and not scope.from_version else 0
+            return RELEASE * _nearness(version, scope) - recency
 
         @cache
         def prior(package: str | None, version: str | None, kind: Kind, breaks: bool) -> float:
+            end = scopes[package].to_version if package in scopes else None
             if version is None:
-                return KIND / 2 + (
-                    RELEASE / 2 if any(scope.running or scope.from_version for scope in asked.scopes) else 0
-                )
-            worth = max(kinds.get(kind, 0), kinds.get("breaking", 0)) if breaks else kinds.get(kind, 0)
-            return KIND * worth + release(package, version)
+                worth = 0.5
+            elif end and not is_up_to(version, end):
+                worth = FIXES.get(kind, -1)
+            else:
+                worth = max(kinds.get(kind, 0), kinds.get("breaking", 0)) if breaks else kinds.get(kind, 0)
+                # A major release is where behaviour changes, whether or not its notes say so of each change.
+                if kinds is CAUSES and kind != "fixed" and _is_major(version):
+                    worth = max(worth, 0) + MAJOR
+            return KIND * worth + release(package or "", version)
 
         return prior
 
 
-def _nearness(release: str, running: str | None) -> float:
-    """Whoever has just moved to a version most likely met a change in it, and next one in its series."""
-    if not running or not numbers(release):
+def _is_major(release: str) -> bool:
+    return bool(numbers(release)) and not any(padded(release)[len(series(release)) :])
+
+
+def _nearness(release: str, scope: Scope) -> float:
+    """From 1 for a release at the one version that is known, down to 0 for one far from it."""
+    anchor = scope.running or scope.from_version
+    if not anchor or not numbers(release):
         return 0
-    if series(release) != series(running):
-        return 0.25 if version_key(release) > version_key(running) else 0
-    given = numbers(running)[:2]
-    return 1 if padded(release, len(given)) == given or not any(padded(release)[1:]) else 0.5
+    if scope.from_version:  # looking forward, any later release may be the one
+        return 1 if series(release) == series(anchor) else 0.75
+    if padded(release, 1) != padded(anchor, 1):
+        return 0
+    if len(numbers(anchor)) == 1:
+        return 1 if padded(release, 2)[1] == 0 else 0.75
+    apart = abs(padded(release)[1] - padded(anchor)[1])
+    # A major release's changes stay likely for long: people jump from the old series to the latest of the new.
+    return max(0.6**apart, 0.6 if padded(release)[1:] == (0, 0) else 0)

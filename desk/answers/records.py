@@ -5,8 +5,8 @@ from typing import Any, Literal
 
 from ingest.passage import Kind, Passage
 
-Intent = Literal["question", "fix", "history", "checklist"]
-"""Any question; "is it fixed?", which looks forward; "when did it change?"; "what breaks from A to B?"."""
+Intent = Literal["question", "trouble", "fix", "history", "checklist"]
+"""Any question; "it broke"; "is it fixed?"; "when did it change?"; "what breaks from A to B?"."""
 
 Decline = Literal[
     "empty", "unknown_package", "version", "advisory", "unsupported", "no_question", "failed", "handed_off"

@@ -20,7 +20,7 @@ CUE_REACH = 7
 
 ADVISORY = re.compile(r"\b(?:CVE-\d{4}-\d{4,}|GHSA(?:-[a-z0-9]{4}){3}|(?:RUSTSEC|PYSEC)-\d{4}-\d+)\b", re.I)
 IDENTIFIER = re.compile(r"[a-z][A-Z]|[A-Z]{2}[a-z]{2}|\w_|_\w|[A-Za-z]{2}(?:\.|::)[A-Za-z]{2}")
-CODE = re.compile(r"`([\w.:-]{2,80})(?:\(\))?`|(?<![\w-])--([a-z][\w-]+)|\b(\w{2,80})\(")
+CODE = re.compile(r"`([\w.:-]{2,80})(?:\(\))?`|(?<![\w-])--([a-z][\w-]+)|\b(\w{2,80})[(=]|['\"](\w{2,80})['\"]")
 WANTS_FIX = re.compile(
     r"\b(?:is|was|has|been|get|got|be|ever|already|since)\b[^.?!\n]{0,60}\b(?:fixed|patched|resolved|addressed|solved)\b"
     r"|\b(?:is there|are there|was there|any|with|has|have|contains?|includes?)\b[^.?!\n]{0,30}\b(?:a|the) (?:fix|patch)\b"
@@ -34,6 +34,12 @@ WANTS_HISTORY = re.compile(
     r"|\bwhen (?:was|were|did)\b|\b(?:minimum|earliest|first) (?:[\w.-]+ ){0,2}(?:version|release)\b",
     re.I,
 )
+TROUBLE = re.compile(
+    r"\b(?:broke|broken|fail(?:s|ed|ing)?|throws|raises|crash\w*|dies|hangs|panics|stopped|started|regression|"
+    r"since|after|now|no longer|any ?more|used to|w?on['’]?t|can['’]?t|doesn['’]?t)\b|\w(?:Error|Exception)\b",
+    re.I,
+)
+INTENTS: dict[Intent, re.Pattern[str]] = {"fix": WANTS_FIX, "history": WANTS_HISTORY, "trouble": TROUBLE}
 WANTS_LIST = re.compile(
     r"\b(?:what|anything|something|things)\b[^.?!\n]{0,30}\bbreaks?\b|\bbreaking changes\b|\bchecklist\b"
     r"|\b(?:watch|look) out for\b|\bincompatibilities\b|\bgotchas\b",
@@ -50,11 +56,11 @@ LIST_WORDS = (
     important major main get make sure do ll re ve s d m t""".split()  # noqa: SIM905
     )
 )
-ARRIVING = CHANGE_WORDS | {"since", "after", "now"}
+ARRIVING = CHANGE_WORDS | {"since", "after", "before", "now"}
 FRAMING = CHANGE_WORDS | frozenset(
     "from to on in with since after between and the we we're i our are is now when which what version".split()  # noqa: SIM905
 )
-LEAVING = frozenset(["from", "before", "worked", "fine", "previously", "off"])
+LEAVING = frozenset(["from", "worked", "fine", "previously", "off"])
 
 
 def understand(text: str, catalog: Catalog, overrides: Overrides, earlier: Understanding | None) -> Understanding:
@@ -65,9 +71,7 @@ def understand(text: str, catalog: Catalog, overrides: Overrides, earlier: Under
     traced = in_traces(bounded(text), catalog)
     default = chosen or next(iter(traced), None) or (catalog.find(before[0].package) if before else None)
     found = subjects(tokens, default or (catalog.packages[0] if len(catalog.packages) == 1 else None))
-    intent: Intent = (
-        "fix" if WANTS_FIX.search(question) else "history" if WANTS_HISTORY.search(question) else "question"
-    )
+    intent = next((name for name, pattern in INTENTS.items() if pattern.search(question)), "question")
 
     known = [subject for subject in found if subject.package]
     unknown = _unknown(tokens, found)
@@ -85,6 +89,8 @@ def understand(text: str, catalog: Catalog, overrides: Overrides, earlier: Under
         scopes = [_looking_forward(scope) for scope in scopes]
     if overrides != Overrides():
         scopes, unknown = _overridden(scopes, unknown, overrides, catalog)
+    if intent == "trouble" and overrides.to_version:
+        intent = "question"  # a range that was given is kept to, where trouble also looks at the patches after it
     if scopes and scopes[0].to_version and _wants_list(question, catalog):
         intent = "checklist"
 
@@ -175,9 +181,9 @@ def _scope(subject: Subject, tokens: list[Token], intent: Intent) -> Scope:
     versions = sorted({version for pair in pairs for version in pair} or set(at.values()), key=version_key)
     oldest, newest = ordered(*pairs[0]) if len(pairs) == 1 else (versions[0], versions[-1])
     # "Vite 8 ... 8.0.2" names one version twice.
-    if pairs or padded(newest, len(numbers(oldest))) != numbers(oldest) or "from" in _cues(tokens, min(at))[:2]:
-        if oldest != newest:
-            return Scope(subject.name, oldest, newest, running=newest)
+    is_same = padded(newest, len(numbers(oldest))) == numbers(oldest) and "from" not in _cues(tokens, min(at))[:2]
+    if oldest != newest and (pairs or not is_same):
+        return Scope(subject.name, oldest, newest, running=newest)
     if intent != "fix" and all(LEAVING & set(_cues(tokens, place)[:3]) for place in at):
         return Scope(subject.name, from_version=oldest)
     if intent != "history" and any(_arrived(tokens, place) or "in" in _cues(tokens, place)[:2] for place in at):
