@@ -170,7 +170,7 @@ class Trial:
         """Returns what the command had printed."""
         began = time.monotonic()
         with tempfile.TemporaryFile("w+") as out:
-            line = [DESK, command, *map(str, arguments)]
+            line = [str(DESK), command, *map(str, arguments)]
             process = subprocess.Popen(line, env=self.environment, stdout=out, stderr=out)
             try:
                 whole = self.seconds.get(command)

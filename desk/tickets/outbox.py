@@ -34,7 +34,7 @@ FIRST_WAIT = timedelta(seconds=30)
 LONGEST_WAIT = timedelta(hours=1)
 MAX_ATTEMPTS = 30
 MAX_LISTED = 100
-MESSAGE_ID = re.compile(r"<(?!.*=\?)[!-;=?-~]{1,300}>")
+MESSAGE_ID = re.compile(r"<[!-;=?-~]{1,300}>")
 
 _APPROVED = outbox.outerjoin(approvals)
 _APPROVED_TEXT = approvals.c.text.label("approved_text")

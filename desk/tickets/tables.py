@@ -75,6 +75,7 @@ tickets = Table(
         *("urgency", "created_at", "id"),
         *("status", "route", "category", "severity", "assignee", "submitted_by", "unanswered_since"),
     ),
+    Index("ix_tickets_assignee", "assignee", "urgency", "created_at", "id"),
     Index("ix_tickets_pending", "pending", "id"),
     Index("ix_tickets_requester", "requester_key", "id"),
     Index("ix_tickets_unanswered", "overdue_alerted", "unanswered_since"),

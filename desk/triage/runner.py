@@ -80,10 +80,10 @@ class Triage:
                 raise Conflict(f"Ticket {ticket_id} is {state}, so it is left alone. Unassign or reopen it first.")
             discard_steps(change, ticket)
             change.log(ticket_id, None, "triage was run again")
-            route = ticket.route if ticket.needs_human else None
-            change.reopen(
-                ticket, status="new", pending=True, route=route, answer=None, draft_version=ticket.draft_version + 1
-            )
+            # Labels that earlier turns decided stay, and so does a call for a person.
+            undone = ["answer", *["category", "severity"] * (ticket.turn == 1), *["route"] * (not ticket.needs_human)]
+            version = ticket.draft_version + 1
+            change.reopen(ticket, status="new", pending=True, draft_version=version, **dict.fromkeys(undone))
         return self.run(ticket_id)
 
     def resume(self) -> list[Ticket]:
@@ -154,7 +154,10 @@ class Triage:
             job.restore(work)
         cause = job.error or "the process died each time"
         decision = Decision("human", f"Triage failed {MAX_TRIES} times ({cause}).")
-        return self._settle(job, None if job.ticket.history else decision)
+        ticket = self._settle(job, None if job.ticket.history else decision)
+        if ticket.severity == "high":
+            self._parts.outbox.alert_high(ticket, decision.reason)
+        return ticket
 
     def _settle(self, job: Job, decision: Decision | None) -> Ticket:
         """Write the results to the ticket. Staff or the requester may have acted while the graph ran, and they win."""

@@ -33,9 +33,13 @@ def remember(job: Job) -> Remark:
 async def classify(job: Job) -> Classified:
     judged = job.parts.judge().classify(job.question)
     result = Classified(**{each.name: getattr(judged, each.name) for each in fields(judged)})
-    if job.ticket.category:
-        # A short follow-up says little about its subject, and staff may have corrected the label.
-        return replace(result, category=job.ticket.category, unsure=False)
+    if before := job.ticket.category:
+        # A short follow-up says little about its subject, so the category changes only to reach the agent.
+        handlers = job.parts.settings.handlers
+        moves = handlers.get(before, "file") == "file" and handlers.get(result.category) == "agent"
+        if result.unsure or not moves:
+            reason = result.reason if result.needs_human else "As before."
+            return replace(result, category=before, unsure=False, reason=reason)
     if result.unsure and job.parts.assistant().has_model:
         return await _second_opinion(job, result)
     return result

@@ -45,6 +45,11 @@ def test_an_approved_draft_arrives_in_the_requesters_thread(smtp, any_desk):
     assert [step.name for step in any_desk.triage.trace(ticket.id)] == ["ticket", "approval", "deliver"]
 
 
+def test_an_address_that_no_header_can_hold_blocks_nothing(smtp, desk):
+    assert desk.staff.approve(drafted(desk, requester="=?utf-8?q?a=0Ab?=@example.com").id).status == "open"
+    assert desk.staff.approve(drafted(desk).id).status == "answered"
+
+
 def test_an_international_address_is_reached(smtp, desk):
     desk.staff.approve(drafted(desk, requester="jörg@bücher.example").id)
     assert smtp.recipients == [["jörg@bücher.example"]]

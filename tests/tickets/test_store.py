@@ -102,6 +102,8 @@ def test_search_finds_every_word_anywhere_in_the_thread(any_desk):
         Filter(statuses=("waiting",)),
         Filter(statuses=()),
         Filter(requester="nobody"),
+        Filter(assignee="nobody"),
+        Filter(unassigned=True),
     ],
 )
 def test_a_page_costs_no_more_when_there_are_more_tickets(desk, wanted):

@@ -143,6 +143,12 @@ def test_a_follow_up_before_any_reply_is_answered_with_the_question(stocked):
     assert "9.0 release notes" in stocked.triage.follow_up(ticket.id, "Still waiting.").answer
 
 
+def test_a_follow_up_can_bring_a_filed_ticket_to_the_agent(stocked):
+    ticket = stocked.triage.submit(NewTicket(BILLING))
+    stocked.staff.resolve([ticket.id])
+    assert stocked.triage.follow_up(ticket.id, UPGRADE).route == "agent"
+
+
 def test_the_agent_stays_out_once_a_person_has_the_ticket(stocked, monkeypatch):
     ticket = stocked.triage.submit(NewTicket(UPGRADE))
     stocked.staff.edit(ticket.id, "My own words")
