@@ -135,3 +135,6 @@ def closed_port():
     with socket.socket() as holder:
         holder.bind(("127.0.0.1", 0))
         yield holder.getsockname()[1]
+
+
+pytest_plugins = ["tests.receivers"]
