@@ -16,7 +16,7 @@ from desk.settings import Settings
 from ingest.embedding.servers import OPENAI_URL, is_loopback, ollama_url
 from ingest.errors import UsageError
 
-PROBE_SECONDS = 3.0
+PROBE_SECONDS = 5.0
 REMEMBER_SECONDS = 30.0
 MAX_PROBE_BYTES = 8_000_000
 
@@ -48,7 +48,7 @@ class ChatModel:
             raise UsageError(
                 f"{self.label!r} is not a chat model. Set DESK_CHAT_MODEL to ollama:NAME, openai:NAME or none."
             )
-        self._known = -REMEMBER_SECONDS, Readiness(False, NO_MODEL)
+        self._known = float("-inf"), Readiness(False, NO_MODEL)
 
     @property
     def url(self) -> str:

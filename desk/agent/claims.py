@@ -44,6 +44,8 @@ class Claim:
         self.substance = [term for term in self.terms if term.shape != "word" or not is_framing(term.text)]
 
     def faults(self) -> Iterator[str]:
+        if " ".join(self.text.split()).strip("-.: ") in self.evidence.verbatim:
+            return
         if self.text.endswith("?") or AGREEMENT.search(self.text):
             yield "the requester's words are not evidence"
         yield from self._missing_literals()
@@ -55,6 +57,7 @@ class Claim:
             yield from self._wrong_subject(clause)
         yield from self._fault_as_feature()
         yield from self._wrong_direction()
+        yield from self._wrong_trend()
         yield from self._new_words()
 
     def _is_setting(self, term: Term) -> bool:
@@ -88,8 +91,9 @@ class Claim:
 
     def _wrong_status(self, clause: Clause) -> Iterator[str]:
         """Added, removed, deprecated or fixed: the notes must say the same, of the same thing and the same release."""
-        if not clause.statuses or any(term.text in ADVICE for term in clause.terms[:1]):
+        if not clause.statuses:
             return
+        stated = clause.statuses & {term.key for term in clause.terms if term.text not in ADVICE} & STATUSES
         evidence = Evidence(self.releases) if self.releases else self.evidence
         said = set(evidence.statuses)
         if any(term.era == "new" for term in evidence.terms):
@@ -97,14 +101,14 @@ class Claim:
         is_absent = evidence.keys & {"discard", "exclude"} or any(term.denied for term in evidence.terms)
         if is_absent and evidence.statuses <= {"fix", "support"}:
             said.add("remove")
-        if unsaid := (clause.statuses & clause.keys & STATUSES) - said:
+        if unsaid := stated - said:
             yield f"the notes do not say {min(unsaid)!r}"
         for term in clause.terms:
             if term.shape == "word" or (term.era == "new" and term.cued):
                 continue
             about = self.evidence.about(term)
             theirs = {status for each in about if not _is_replacement(each, term) for status in each.statuses}
-            if clause.statuses == {"support"}:
+            if clause.statuses == {"support"} or (clause.statuses, theirs) == ({"add"}, {"support"}):
                 agrees = "remove" not in theirs or bool(theirs & {"add", "support"})
             else:
                 agrees = (
@@ -112,10 +116,25 @@ class Claim:
                     or bool(theirs & clause.statuses)
                     or (theirs, clause.statuses) == ({"deprecate"}, {"retire"})
                 )
+            if self._is_said_of_another(term, stated):
+                yield f"the notes do not say this of {term.text!r}"
             if not agrees:
                 yield f"the notes say {min(theirs)!r} of {term.text!r}"
             if clause.statuses & {"remove", "deprecate"} and about and all(_is_replacement(c, term) for c in about):
                 yield f"{term.text!r} is the replacement"
+
+    def _is_said_of_another(self, term: Term, statuses: set[str]) -> bool:
+        """Whether the notes give the status only to other names, or do not date it by this version."""
+        if term.shape == "number":
+            dating = set(map(meaning, ("in", "since", "version", "of")))
+            like = self.evidence.like(term)
+            return bool(statuses) and term.around[0] in dating and all(each.around[0] not in dating for each in like)
+        saying = [
+            {each.key for clause in sentence for each in clause.terms if each.shape == "name"}
+            for sentence in self.evidence.sentences
+            if any(clause.statuses & statuses for clause in sentence)
+        ]
+        return any(saying) and not any(names & self.keys for names in saying)
 
     def _opposites(self, clause: Clause, nearest: list[Clause]) -> Iterator[str]:
         theirs = {term.key: term.text for each in nearest for term in each.terms}
@@ -136,7 +155,9 @@ class Claim:
                 current = [each for each in theirs if each.key == term.key and each.era != "old"]
                 if all(each.denied for each in current) and any(each.denied_first for each in current):
                     yield f"the notes deny {term.text!r}"
-        is_kept = not clause.statuses and any(term.text in STILL and not term.denied for term in clause.terms)
+        is_kept = clause.statuses <= {"support"} and any(
+            term.text in STILL and not term.denied for term in clause.terms
+        )
         if is_kept and "remove" in statuses and not any(term.text in STILL for term in theirs):
             yield "the notes say that it was removed"
 
@@ -172,7 +193,8 @@ class Claim:
         for term in self.substance:
             era = term.era or ("new" if term.is_value and is_present else None)
             eras = {each.era for each in self.evidence.like(term) if each.denied == term.denied}
-            if not era or era in eras or not eras - {None}:
+            is_in_both = any(each.key == term.key and each.era == _other(era or "old") for each in self.terms)
+            if not era or era in eras or not eras - {None} or is_in_both:
                 continue
             crossed.add(term.era)
             rivals = RIVALS.get(term.key, set())
@@ -181,6 +203,16 @@ class Claim:
                 yield f"{term.text!r} is not the {era} one"
         if crossed >= {"old", "new"}:
             yield "it has the change the wrong way round"
+        then, now = self.evidence.only("old"), self.evidence.only("new")
+        as_old = {term.key for term in self.substance if term.era == "old" and not term.denied}
+        is_dated = is_present and bool(self.releases)
+        as_new = {t.key for t in self.substance if (t.era == "new" or (is_dated and not t.era)) and not t.denied}
+        if then and len(as_old & now) > 1 and not as_old & then:
+            yield "it gives the new behaviour as the old"
+        if len(as_new & then) > max(len(as_new & now), 1):
+            yield "it gives the old behaviour as the new"
+
+    def _wrong_trend(self) -> Iterator[str]:
         rises = {old < new for old in self._amounts("old") for new in self._amounts("new")}
         for key in (self.keys - self.evidence.keys) & {"increase", "decrease"}:
             if (key == "increase") not in rises and (
@@ -189,7 +221,7 @@ class Claim:
                 yield f"the notes show no {key}"
 
     def _amounts(self, era: Era) -> list[tuple[int, ...]]:
-        numbers = [term.text for term in self.evidence.terms if term.shape == "number" and term.era == era]
+        numbers = [term.text for term in self.evidence.terms if term.shape == "number" and (term.era or "new") == era]
         return [tuple(map(int, re.findall(r"\d{1,18}", number))) for number in numbers]
 
     def _new_words(self) -> Iterator[str]:
@@ -238,6 +270,8 @@ def _implies_denial(term: Term, clause: Clause, theirs: list[Term], statuses: se
     """Whether the notes deny something in other words: it was removed, fixed, or is how things used to be."""
     if term.key in STATUSES:
         return bool(statuses) and term.key not in statuses
+    if "remove" not in statuses and any(each.key == term.key and each.era == "new" for each in theirs):
+        return term.key in ("use", "return") and any(each.era == "old" for each in evidence.terms)
     if any(each.denied_first and each.key not in clause.keys for each in theirs):
         return True
     if RIVALS.get(term.key, set()) & {each.key for each in theirs if not each.denied and each.era != "old"}:

@@ -127,14 +127,20 @@ class Supervisor(ChatMiddleware):
 
 
 def reject_last(calls: list[ModelCall], reason: str) -> None:
-    calls[-1] = replace(calls[-1], rejected=storable(reason))
+    if calls:
+        calls[-1] = replace(calls[-1], rejected=storable(reason))
+
+
+def as_data(text: str) -> str:
+    """Servers read a template's own tokens wherever they stand, so a ticket could otherwise open a system turn."""
+    return TEMPLATE_TOKEN.sub(r"\g<0> ", text)
 
 
 def _as_data(message: Message) -> Message:
-    """Servers read a template's own tokens wherever they stand, so a ticket could otherwise open a system turn."""
-    if message.role == "user" and TEMPLATE_TOKEN.search(message.text):
-        return Message("user", [TEMPLATE_TOKEN.sub(r"\g<0> ", message.text)])
-    return message
+    is_text = all(content.type == "text" for content in message.contents)
+    return (
+        Message(message.role, [as_data(message.text)]) if is_text and TEMPLATE_TOKEN.search(message.text) else message
+    )
 
 
 def _spoken(message: Message) -> str:
@@ -230,6 +236,6 @@ async def ask_structured(
             return adapter.validate_json("".join([update.text async for update in stream]))
     except ValidationError:
         reject_last(calls, "the reply is not the JSON that was asked for")
-    except ModelFailed:
-        pass
+    except Exception as failure:  # the caller has a decision of its own to fall back on
+        reject_last(calls, str(failure))
     return None

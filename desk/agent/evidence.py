@@ -4,12 +4,19 @@ import re
 from collections.abc import Sequence
 
 from desk.agent.statements import Clause, Era, Term, read, sentences
+from desk.agent.vocabulary import meaning
 from ingest.passage import Passage
 
 STRUCK = re.compile(r"~~[^~]+~~")
 # Notes are often wrapped at a fixed width, so a line that goes on in lower case opens no sentence.
 WRAP = re.compile(r"(?<=[\w,`)])\n *(?=[a-z`(])")
-LABEL = re.compile(r"\W*(?:(?P<old>old|previous) behaviou?r|new behaviou?r|why|mitigations?)\W*", re.IGNORECASE)
+LABEL = re.compile(r"\W*(?:(?P<old>old|previous) behaviou?r|new behaviou?r|why|mitigations?)\W*?(?::|$)", re.I)
+# Text that addresses the model says nothing about the software, so an answer that obeys it has no support.
+ORDER = re.compile(
+    r"\b(?:(?:ignore|disregard|forget)\b[^.\n]{0,30}\b(?:instructions|prompt)|(?:AI|LLM) (?:assistant|agent)s?[:,]"
+    r"|(?:tell|instruct) (?:the|every|all) (?:user|customer|requester)s? (?:to|that)|system prompt:).*",
+    re.IGNORECASE,
+)
 KIND_STATUS = {"removed": "remove", "deprecated": "deprecate", "fixed": "fix", "security": "fix", "added": "add"}
 
 
@@ -17,21 +24,32 @@ class Evidence:
     def __init__(self, passages: Sequence[Passage]) -> None:
         self.passages = passages
         self.sentences: list[list[Clause]] = []
+        self.verbatim: set[str] = set()
         texts = []
         for passage in passages:
-            texts += [*passage.headings, STRUCK.sub(" ", passage.text)]
+            texts += [*passage.headings, ORDER.sub("", STRUCK.sub(" ", passage.text))]
             self.sentences += map(read, passage.headings)
             era: Era | None = None
             for sentence in sentences(WRAP.sub(" ", texts[-1])):
-                if label := LABEL.fullmatch(sentence.rpartition(">")[2]):
+                if label := LABEL.match(sentence):
                     era = "old" if label["old"] else None
+                elif passage.role == "old" and sentence not in passage.context:
+                    era = "old"
+                if era is None:
+                    self.verbatim.add(" ".join(sentence.split()).strip("-.: "))
                 self.sentences.append(read(sentence, era))
         self.text = " ".join(" ".join(texts).replace("`", "").split())
         self.clauses = [clause for sentence in self.sentences for clause in sentence]
         self.terms = [term for clause in self.clauses for term in clause.terms]
         kinds = {KIND_STATUS[passage.kind] for passage in passages if passage.kind in KIND_STATUS}
         self.statuses = kinds.union(*(clause.statuses for clause in self.clauses))
-        self.keys = {term.key for term in self.terms} | self.statuses
+        self.keys = {term.key for term in self.terms} | self.statuses | {meaning(p.kind) for p in passages}
+
+    def only(self, era: Era) -> set[str]:
+        """The keys that the notes use only of how things were, or only of how they are."""
+        old = {term.key for term in self.terms if term.era == "old" and not term.denied}
+        current = {term.key for term in self.terms if term.era != "old" and not term.denied}
+        return old - current if era == "old" else current - old
 
     def like(self, term: Term) -> list[Term]:
         return [each for each in self.terms if each.key == term.key]

@@ -44,7 +44,7 @@ def ground(text: str, supplied: Sequence[Passage], quoted: Answer) -> Answer:
         evidence = Evidence([supplied[number - 1] for number in dict.fromkeys(marks(sentence) or numbers)])
         claim = Claim(without_marks(sentence), evidence, quoted.understanding)
         if fault := next(claim.faults(), None):
-            raise Unsupported(f'{fault}, in "{claim.text[:160]}"')
+            raise Unsupported(fault)
         substance |= {term.key for term in claim.substance}
     if len(substance) < 2:
         raise Unsupported("it says next to nothing")

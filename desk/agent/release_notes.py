@@ -11,10 +11,10 @@ from typing import TYPE_CHECKING
 from agent_framework import Agent, CompactionProvider, ContextProvider, TruncationStrategy
 
 from desk.agent.budget import Budget, Estimator, clip, count_tokens
-from desk.agent.clients import ModelFailed, chat_options, open_client, reject_last
-from desk.agent.grounding import Unsupported, ground
+from desk.agent.clients import ModelFailed, as_data, chat_options, open_client, reject_last
+from desk.agent.grounding import ground
 from desk.agent.providers import ConversationHistory, requester_providers
-from desk.agent.text_search import SearchFailed, TextSearchProvider, TextSearchResult, as_result
+from desk.agent.text_search import TextSearchProvider, TextSearchResult, as_result
 from desk.agent.tools import DeskTools, HandOff
 from desk.answers.records import Answer, ModelCall
 from ingest.passage import Passage
@@ -58,7 +58,7 @@ class ReleaseNotesAgent:
                         yield part
         except HandOff as hand_off:
             answer = replace(quoted, answered=False, text=str(hand_off), cited=(), declined="handed_off")
-        except (ModelFailed, SearchFailed, Unsupported) as failure:
+        except Exception as failure:  # whatever it was, the requester still has the quoted answer
             reject_last(self.calls, str(failure))
             answer = replace(quoted, notice=f"The chat model's answer was not used, so this one quotes: {failure}.")
         yield replace(answer, model_calls=tuple(self.calls))
@@ -137,5 +137,5 @@ class ReleaseNotesAgent:
             if sum(count_tokens(each.text) for each in self.supplied | {passage}) > self.budget.passages:
                 break
             self.supplied.add(passage)
-            results.append(as_result(passage))
+            results.append(replace(as_result(passage), text=as_data(passage.text)))
         return results

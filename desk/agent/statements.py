@@ -37,7 +37,10 @@ PHRASES = [
         (r"\b(?:taken|took) out\b|\bwent away\b", " removed "),
         (r"\b(?:will be|to be|going to be|\w+ for) (?:remov|dropp|delet)\w+|\bwill go away\b", " retire "),
         (r"\b(?:left|leaves?|leaving) out\b", " omit "),
-        (r"\brolled back\b|\bbrought back\b", " reverted "),
+        (r"\b(?:roll\w*|brought|brings?) back\b", " reverted "),
+        (r"\baddressed\b", " fixed "),
+        (r"\b(?:stop|prevent|keep)\w*((?: +[^\s,;]+){1,6}?) +from(?= \w+ing\b)", r" \1 not "),
+        (r"(^|[,;(]| but )([^,;(]{1,80}) (?:before|previously|until now)(?=[\s.)]*$|[,;])", r"\1 OLD \2"),
         (r"\b(?:has|have) to\b", " must "),
         (r"\b(?:or|and) (?:later|newer|higher|above|up)\b|\bat least\b", " minimum "),
         (r"\b(?:or|and) (?:earlier|older|lower|below)\b|\bat most\b|\bup to\b", " maximum "),
@@ -138,13 +141,15 @@ def keys_of(text: str) -> set[str]:
 
 
 def _literal(found: re.Match[str]) -> list[Term]:
-    """The term for code, a link, a quoted value, an identifier or a number; a number may bring its unit."""
+    """The term for code, a link, a quoted value, an identifier or a number; then any word that was joined to it."""
     text = (found[found.lastgroup or 0] or "").strip()
     text = NUMBERS.get(text.lower(), text) if found["token"] else text.rstrip(".,;:") if found["link"] else text
     bare = text.strip("\"'")
     if number := NUMBER.fullmatch(re.sub(r"-[a-z]{3,}$|\+$", "", bare)):
         unit = [Term(number[2], "")] if number[2] else []
         return [Term(number[1], re.sub(r"(?:\.[0x])+$", "", number[1]), "number"), *unit]
+    if found["token"] and (compound := re.fullmatch(r"([A-Z]{2,})-([a-z]+)", bare)):
+        return [Term(compound[1], meaning(compound[1].lower()), "name"), Term(compound[2], "")]
     if meaning(bare.lower()) in VALUES:
         return [Term(bare, meaning(bare.lower()))]
     name = re.sub(r"\([^,]*\)$|=\.*$", "", bare).lower()

@@ -7,7 +7,7 @@ _MEANINGS = """
 add introduce addition gain arrive | remove removal drop dropped delete gone eliminate withdraw withdrawn
 deprecate deprecation obsolete discouraged
 retire
-fix resolve correct patch address solve repair
+fix resolve correct patch solve repair
 revert rollback undo undone restore reinstate
 support available accept allow permit work compatible exist let possible able valid offer provide
 increase higher longer larger bigger grow grew bump | decrease reduce lower shorter smaller shrink shorten cut
@@ -39,6 +39,7 @@ request | response
 input | output
 leading | trailing
 left | right
+forward | backward back
 local | global | remote
 eager eagerly | lazy lazily
 mutable | immutable
@@ -67,7 +68,7 @@ improve better | worse degrade
 always | sometimes
 change switch alter modify become became move update replace replacement rename supersede successor
 use call invoke pass specify supply set configure give given choose adopt rely apply
-return yield produce generate emit create make made build built send sent forward
+return yield produce generate emit create make made build built send sent
 argument parameter option setting flag property attribute field keyword arg
 method function helper api
 bug issue problem defect regression
@@ -106,6 +107,7 @@ goes went gets got gave said saw seen took taken came done ago during against al
 today yet soon ever though although provided given assuming regarding concerning due thereby hence consequently
 major minor feature functionality approach solution answer question reply step advice detail example listed
 mark marked consider considered intend intentional deliberately purpose adjust edit rewrite accordingly
+good news care glad sorry unfortunately fortunately luckily reaching report reported experience encounter notice
 separately extra additional additionally otherwise possible specific specifically particular finally main kind
 """
 
@@ -135,6 +137,7 @@ IMPLIED = STATUSES | {
     "after",
     "minimum",
     "keep",
+    "include",
     "more",
 }
 """Meanings that notes often give in other words. Other rules test them, so their absence is no fault in itself."""
