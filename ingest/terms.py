@@ -27,12 +27,17 @@ JOINT = re.compile(r"[./-]|::")
 PART = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[^\W\dA-Z_]+|\d+")
 MAX_WORD = 200
 
-STOP_WORDS = frozenset(
-    """a about also am an and any are as at be because been being both but by can could did do does doing each for from
+
+def word_set(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+STOP_WORDS = word_set("""
+    a about also am an and any are as at be because been being both but by can could did do does doing each for from
     had has have having he her here his how i if in into is it its just may me might my of on onto or our ours shall she
     should so some such than that the their them then there these they this those to too us very was we were what when
-    where whether which while who whom why will with would you your don doesn didn isn aren wasn won couldn""".split()  # noqa: SIM905
-)
+    where whether which while who whom why will with would you your don doesn didn isn aren wasn won couldn
+""")
 
 _stemmer, _stemming = Stemmer("english", 0), threading.Lock()
 
@@ -86,10 +91,6 @@ def passage_terms(passage: Passage) -> SparseVector:
 def sparse(weights: Mapping[int, float]) -> SparseVector:
     keys = sorted(weights)
     return SparseVector(keys, [weights[key] for key in keys])
-
-
-def query_terms(text: str) -> SparseVector:
-    return sparse(dict.fromkeys(text_terms(text), 1.0))
 
 
 # No text has this term, so it can stand for every passage.

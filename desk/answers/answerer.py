@@ -7,9 +7,9 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
-from desk.answers.catalog import Catalog, exact
+from desk.answers.catalog import Catalog, exact, is_up_to, spelling
 from desk.answers.checklist import checklist, written
-from desk.answers.history import related
+from desk.answers.history import Related, related
 from desk.answers.quoting import Quotation
 from desk.answers.ranking import Match, Ranker, entry_of
 from desk.answers.records import Answer, Checklist, Decline, Overrides, Scope, Understanding
@@ -144,6 +144,10 @@ class Edition:
         def decline(why: Decline, text: str) -> Answer:
             return Answer(False, text, self._listed(asked, ranked, ()), understanding=asked, declined=why)
 
+        support = ranked and weigh(asked, ranked, self.search.vocabulary(ranked[0].passage.package, None))
+        # A team's own page or promoted reply answers whatever it covers, though no release notes do.
+        if (asked.unknown or gap) and support and support.enough and _covers(ranked[0].passage, asked):
+            return self._quoted(asked, ranked[:1], ranked)
         if asked.unknown:
             have = f" There are notes for {self.catalog}." if self.catalog.packages else ""
             return decline("unknown_package", f"The desk has no notes for {' or '.join(asked.unknown)}.{have}")
@@ -156,12 +160,11 @@ class Edition:
             if not naming:
                 return decline("advisory", f"No source names {' or '.join(asked.advisories)}.")
             return self._quoted(asked, naming, [*naming, *ranked])
-        support = ranked and weigh(asked, ranked, self.search.vocabulary(ranked[0].passage.package, None))
         if not support or not support.enough:
             where = f"the notes for {'; '.join(map(str, asked.scopes))}" if asked.scopes else "the documents"
             absent = f" They never mention {', '.join(support.absent)}." if support and support.absent else ""
             return decline("unsupported", f"No passage in {where} supports an answer.{absent}")
-        return self._quoted(asked, [match for match in ranked if match.score >= ranked[0].score * CLOSE], ranked)
+        return self._quoted(asked, _contenders(ranked), ranked)
 
     def _placed(self, asked: Understanding, lead: Passage) -> Understanding | None:
         """ "`Frobnicator` fails since v2" names no package, but its identifier shows whose version that is."""
@@ -184,12 +187,19 @@ class Edition:
         return [Match(passage, 1, 1) for passage in sorted(naming, key=order, reverse=True)]
 
     def _quoted(self, asked: Understanding, best: Sequence[Match], ranked: Sequence[Match]) -> Answer:
-        quotation = Quotation(self.search, asked, ranked)
-        quotation.lead(best[0])
-        for found in related(self.search, best[0].passage, asked):
-            quotation.follow(found)
-        entries = {entry_of(match.passage): match for match in reversed(best)}
-        for match in [match for match in best if entries[entry_of(match.passage)] is match][1:MAX_ENTRIES]:
+        lead, history = best[0], related(self.search, best[0].passage, asked)
+        running = next((s.running for s in asked.scopes if s.package == lead.passage.package), None)
+        for found in history:
+            # A deprecation often matches best, but for someone past the removal, the removal is the news.
+            if found.relation == "removed" and running and is_up_to(found.passage.version or "", running):
+                history = [Related("deprecated", lead.passage), *(f for f in history if f is not found)]
+                lead = replace(lead, passage=found.passage, repeats=())
+        quotation = Quotation(self.search, asked)
+        quotation.lead(lead)
+        for found in history:
+            if not quotation.has(found.passage):
+                quotation.follow(found)
+        for match in best[1:MAX_ENTRIES]:
             if not quotation.has(match.passage):
                 quotation.also(match)
         return Answer(True, quotation.text, self._listed(asked, ranked, quotation.cited), tuple(quotation.cited), asked)
@@ -225,3 +235,24 @@ class Edition:
             if len(listed) < RANKED:
                 listed |= dict.fromkeys(match.passage for match in self.ranker.rank(wider, RANKED, widely=True))
         return tuple(listed)
+
+
+def _covers(page: Passage, asked: Understanding) -> bool:
+    """Whether a page is no release's, and names the packages, versions and advisories that were asked about."""
+    said = spelling(" ".join((*page.headings, page.text)))
+    versions = [
+        version for scope in asked.scopes if not asked.unknown and (version := scope.to_version or scope.running)
+    ]
+    return not page.version and all(spelling(name) in said for name in (*asked.unknown, *versions, *asked.advisories))
+
+
+def _contenders(ranked: Sequence[Match]) -> list[Match]:
+    """The best part of each entry that comes close to the best of all."""
+    lead = ranked[0]
+    entries: dict[object, Match] = {}
+    for match in ranked:
+        # Beside the change that broke something, an essay on a new feature is only on the same subject.
+        is_aside = lead.passage.breaks and match.passage.title and match.passage.kind == "added"
+        if match is lead or (match.score >= lead.score * CLOSE and not is_aside):
+            entries.setdefault(entry_of(match.passage), match)
+    return list(entries.values())

@@ -16,18 +16,24 @@ CODE_BLOCK = re.compile(r"^```$.*?(?:^```$|\Z)", re.M | re.S)
 
 def checklist(search: Search, package: Package, scope: Scope, *, everything: bool) -> Checklist:
     releases = package.between(scope.from_version, scope.to_version)
-    entries: dict[object, Passage] = {}
+    entries: dict[object, list[Passage]] = {}
     for passage in search.releases(package.name, releases):
-        first = entries.get(entry_of(passage))
-        # What a change is stands in its first words on the new behaviour.
-        if (everything or passage.breaks) and (not first or (first.role != "body" and passage.role == "body")):
-            entries[entry_of(passage)] = passage
+        if everything or passage.breaks:
+            entries.setdefault(entry_of(passage), []).append(passage)
     changes: dict[object, Passage] = {}
     kinds = list(HEADINGS)
     # A repeated change is listed under its gravest kind, and its earliest release.
-    for passage in sorted(entries.values(), key=lambda p: (kinds.index(p.kind), version_key(p.version or ""))):
+    for passage in sorted(
+        map(statement, entries.values()), key=lambda p: (kinds.index(p.kind), version_key(p.version or ""))
+    ):
         changes.setdefault(wording_of(passage), passage)
     return Checklist(scope, tuple(changes.values()), _caveat(package, scope))
+
+
+def statement(parts: list[Passage]) -> Passage:
+    """The part of an entry that says what the change is: its first words on the new behaviour."""
+    start = next((place for place, part in enumerate(parts) if part.role == "old"), 0)
+    return next((part for part in (*parts[start:], *parts) if part.role == "body"), parts[0])
 
 
 def _caveat(package: Package, scope: Scope) -> str | None:

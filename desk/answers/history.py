@@ -4,8 +4,8 @@ import re
 from dataclasses import dataclass
 from typing import Literal
 
-from desk.answers.catalog import spelling
-from desk.answers.ranking import wording_of
+from desk.answers.message import sentences
+from desk.answers.ranking import entry_of, wording_of
 from desk.answers.records import Understanding
 from desk.answers.wording import content_words
 from ingest.index import Scope
@@ -14,25 +14,31 @@ from ingest.search import Search
 from ingest.terms import term, text_terms, word_terms
 from ingest.versions import version_key
 
-CANDIDATES = 12
+CANDIDATES = 10
+# What an ordinary word counts for beside a name, in finding the candidates.
+WORD_SHARE = 0.3
 # A name in more passages than this is a part of the package that changes often, not the subject of one change.
 COMMON_NAME = 12
-# The share of a change's telling words that a reversal must repeat, when it shares no name or number with it.
+# The share of a change's telling words that a later entry must repeat, when it shares no name or number with it.
 RESTATED = 0.7
+MIN_TELLING = 1.5
 
-CODE = re.compile(r"`([^`\n]{2,80})`")
-NAME = re.compile(r"[A-Za-z_][\w-]*(?:(?:\.|::|#)[A-Za-z_]\w*)*")
-SHAPED = re.compile(r"[a-z][A-Z]|_")
-REFERENCE = re.compile(r"#\d{2,}\b")
+# A name written as code or shaped like it, unless it only says where the change is: "`x` on `Owner`".
+NAME = re.compile(
+    r"(\b(?:on|from|of|in|to|with|by|use|using) (?:the )?)?"
+    r"(?:`[-@:]{0,2}([A-Za-z_][\w.:#\\-]{0,80})[^`\n]{0,80}`|\b([A-Za-z][\w.]{0,60}(?:_|[a-z][A-Z])[\w.]{0,60}))"
+)
+REFERENCE = re.compile(r"#(\d{2,})\b")
 REMOVES = re.compile(r"\b(?:remov|drop|delet)\w+|\bno longer\b", re.I)
 DEPRECATES = re.compile(r"\bdeprecat|\bobsolete", re.I)
+REPLACES = re.compile(r"\b(?:instead|in favou?r|replace[ds]?|renamed|superseded|use|prefer|migrate to)\b|->", re.I)
 REVERTS = re.compile(
     r"\b(?:revert|restor(?:e|ed|es)\b|re-?add|re-?introduc|reinstat|re-?enabl|un-?deprecat|undo\b|undid|"
     r"(?:roll|rolled|bring|brought|add|added) back|no longer deprecated)",
     re.I,
 )
 
-Relation = Literal["deprecated", "reverted", "reworked"]
+Relation = Literal["deprecated", "replaced", "reverted", "removed", "reworked"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,51 +48,66 @@ class Related:
 
 
 def related(search: Search, lead: Passage, asked: Understanding) -> list[Related]:
-    """At most one earlier notice and one later change."""
+    """The notices that came before a change, and at most one later change to the same thing."""
     if not lead.package or not lead.version:
         return []
-    headline = (
-        f"{lead.title} {lead.body}" if lead.title and CODE.search(lead.title) is None else lead.title or lead.body
-    )
-    vocabulary = search.vocabulary(lead.package, None)
     wanted = set(text_terms(asked.topic))
-    names = _names(headline)
-    # Of several names removed at once, the one that was asked about.
-    names = {name for name in names if name in wanted} or names
-    numbers = {term(reference[1:]) for reference in REFERENCE.findall(lead.body)}
+    retiring = _names(lead.text, REMOVES) | _names(lead.text, DEPRECATES)
+    names = _names(lead.title or lead.body) | retiring
+    # Of several names that change at once, the one that was asked about.
+    names = names & wanted or names
+    numbers = set(map(term, REFERENCE.findall(lead.body)))
     words = {key for word in content_words(lead.title or lead.gist) for key in word_terms(word)}
+    figures = {term(word) for word in content_words(lead.title or lead.gist) if word[0].isdigit()}
+    vocabulary = search.vocabulary(lead.package, None)
     counts = vocabulary.counts(names | numbers | words)
+    rarity = {key: vocabulary.rarity(count) for key, count in counts.items()}
+    weights = {key: rarity[key] * (1 if key in names or key in numbers else WORD_SHARE) for key in counts}
     rare = {name for name in names if counts[name] <= COMMON_NAME}
-    weights = {key: vocabulary.rarity(count) * (1 if key in names | numbers else 0.3) for key, count in counts.items()}
-    telling = sum(vocabulary.rarity(counts[key]) for key in words)
+    telling = max(sum(rarity[key] for key in words), MIN_TELLING)
+
+    def change(later: Passage) -> Related | None:
+        said = later.title or later.text
+        terms = set(text_terms(said))
+        # "Drop 3.8" is not restated by "Drop 3.9".
+        restated = sum(rarity[key] for key in words & terms) >= RESTATED * telling and figures <= terms
+        named = _names(said) & rare
+        undoes = lead.breaks or lead.kind == "deprecated" or "revert" in said.lower()
+        if REVERTS.search(sentences(said)[0]) and (restated or terms & numbers or (named and undoes)):
+            return Related("reverted", later)
+        if not later.breaks or lead.kind == "removed":
+            return None
+        if lead.kind == "deprecated" and _names(later.text, REMOVES) & retiring & names:
+            return Related("removed", later)
+        is_same_release = version_key(later.version or "").release == now.release
+        return Related("reworked", later) if (restated or named & wanted) and not is_same_release else None
 
     now = version_key(lead.version)
-    earlier = later = None
-    for other in search.matching(weights, [Scope(lead.package)], CANDIDATES):
-        if not other.version or version_key(other.version) == now or wording_of(other) == wording_of(lead):
-            continue
-        said = other.title or other.text
-        if version_key(other.version) < now:
-            if not earlier and REMOVES.search(lead.text) and _deprecates(other, names):
-                earlier = Related("deprecated", other)
-        elif not later or later.relation == "reworked":
-            terms = set(text_terms(said))
-            restated = sum(vocabulary.rarity(counts[key]) for key in words & terms) >= RESTATED * telling > 0
-            if REVERTS.search(said) and (restated or terms & (rare | numbers)):
-                later = Related("reverted", other)
-            elif not later and other.breaks and (restated or _names(said) & rare & wanted):
-                later = Related("reworked", other)
-    return [found for found in (earlier, later) if found]
+    others = [
+        other
+        for other in search.matching(weights, [Scope(lead.package)], CANDIDATES)
+        if other.version and entry_of(other) != entry_of(lead) and wording_of(other) != wording_of(lead)
+    ]
+    before = [other for other in others if version_key(other.version or "") <= now]
+    after = filter(None, (change(other) for other in others if other not in before))
+    latest = sorted(after, key=lambda found: found.relation == "reworked")[:1]
+    return [*_notices(lead, before, retiring & names), *latest]
 
 
-def _names(text: str) -> set[int]:
-    """The names from code in a text, each less its qualifier: notes write `app.run` in one place and `run` in another."""
-    written = [name for span in CODE.findall(text) for name in NAME.findall(span)]
-    written += [name for name in NAME.findall(text) if SHAPED.search(name)]
-    return {term(last) for name in written if len(spelling(last := re.split(r"\.|::|#", name)[-1])) > 2}
+def _notices(lead: Passage, before: list[Passage], names: set[int]) -> list[Related]:
+    """The deprecation of a removed name, and the entry that names its replacement if neither does."""
+    notices = [other for other in before if other.kind != "removed" and _names(other.text, DEPRECATES) & names]
+    notices.sort(key=lambda notice: (notice.kind != "deprecated", not REPLACES.search(notice.body)))
+    earlier = [notice for notice in notices if notice.version != lead.version and lead.kind != "deprecated"][:1]
+    found = [Related("deprecated", notice) for notice in earlier]
+    if not any(REPLACES.search(passage.body) for passage in (lead, *earlier)):
+        found += [Related("replaced", notice) for notice in notices if REPLACES.search(notice.body)][:1]
+    return found
 
 
-def _deprecates(passage: Passage, names: set[int]) -> bool:
-    if passage.kind == "removed" or not (passage.kind == "deprecated" or DEPRECATES.search(passage.text)):
-        return False
-    return bool(_names(passage.text) & names)
+def _names(text: str, verb: re.Pattern[str] | None = None) -> set[int]:
+    """The names in a text, or in its sentences with a verb. Notes write `app.run` here and `run` there."""
+    if verb:
+        text = " ".join(filter(verb.search, sentences(text))) if verb.search(text) else ""
+    written = (code or shaped for place, code, shaped in NAME.findall(text) if not place)
+    return {term(last) for name in written if len(last := re.split(r"[.:#\\]", name.rstrip(".:"))[-1]) > 2}

@@ -2,16 +2,18 @@
 
 import re
 from dataclasses import dataclass, field, replace
+from string import digits
 
 from desk.answers.catalog import Catalog, Package, numbers, padded, spelling
-from desk.answers.wording import CHANGE_WORDS, EVERYDAY, NOT_NAMES, PLATFORMS, UNITS
+from desk.answers.wording import CHANGE_WORDS, EVERYDAY, NOT_NAMES, PLATFORMS, UNITS, UPGRADED
+from ingest.terms import word_set
 from ingest.versions import VERSION
 
 TOKEN = re.compile(
-    rf"(?P<skip>https?://\S+|\w[\w.+-]{{0,63}}@[a-z][\w-]*\.[a-z][\w.]*|\d{{4}}-\d\d-\d\d|\d+(?::\d\d)+|[$€£#]\d[\d.,]*)"
+    r"(?P<skip>https?://\S+|\w[\w.+-]{0,63}@[a-z][\w-]*\.[a-z][\w.]*|\d{4}-\d\d-\d\d|\d+(?::\d\d)+|[$€£#]\d[\d.,]*)"
     rf"|v?(?P<version>{VERSION})(?![\w%]|,\d{{3}}|-[a-z])"
-    rf"|(?P<name>(?:@[\w-]+/|(?<!\w)\.(?=net\b))?[^\W\d]\w*(?:[.-](?!v?\d+\.\d)\w+)*(?:['’](?:re|ve|m|t|ll|d)\b)?)"
-    rf"|(?P<arrow>-+>|=>|→|⇒|➜|\.\.\.?(?=v?\d))|(?P<stop>[.!?;](?=\s|$)|\n)|(?P<comma>,)|\d[\w.,]*",
+    r"|(?P<name>(?:@[\w-]{1,60}/|(?<!\w)\.(?=net\b))?[^\W\d]\w*(?:[.-](?!v?\d+\.\d)\w+)*(?:['’](?:re|ve|m|t|ll|d)\b)?)"
+    r"|(?P<arrow>-{1,3}>|=>|→|⇒|➜|\.\.\.?(?=v?\d))|(?P<stop>[.!?;](?=\s|$)|\n)|(?P<comma>,)|\d[\w.,]*",
     re.I,
 )
 GLUED = re.compile(r"([^\W\d]{2,})-?v?(\d{1,2}(?:\.\d+)*)")
@@ -26,45 +28,15 @@ MAX_FRAMES = 200
 # How far past the notes a bare number can be and still be taken for a major version.
 MAJORS_AHEAD = 2
 
-# What may stand between a name and its version: "Vite was bumped from v6".
-LINKING = CHANGE_WORDS | frozenset(
-    [
-        "from",
-        "to",
-        "version",
-        "versions",
-        "v",
-        "ver",
-        "is",
-        "was",
-        "now",
-        "at",
-        "has",
-        "have",
-        "been",
-        "got",
-        "just",
-        "up",
-        "back",
-        "the",
-        "latest",
-        "new",
-        "release",
-        "package",
-        "gem",
-        "crate",
-        "library",
-        "dependency",
-        "pinned",
-        "between",
-        "include",
-        "recently",
-        "yesterday",
-        "today",
-    ]
-)
+# What may stand between a name and its version: "Acme was bumped from v6".
+LINKING = CHANGE_WORDS | word_set("""
+    from to version versions v ver is was now at has have been got just up back the latest new release package gem
+    crate library dependency pinned between include recently yesterday today
+""")
 # What may stand before a bare number that is a version: "on 8".
-LEADING = frozenset("on to from since with in under version between for was".split())  # noqa: SIM905
+LEADING = word_set("on to from since with in under version between for was")
+# What makes a plural an ordinary word, though a package has that name: "all our widgets".
+COUNTING = word_set("our my all these those some many http get post api incoming outgoing concurrent")
 
 
 @dataclass(frozen=True, slots=True)
@@ -90,7 +62,7 @@ class Subject:
 
     @property
     def is_platform(self) -> bool:
-        return not self.package and spelling(self.name).rstrip("0123456789") in PLATFORMS
+        return not self.package and is_platform(self.name)
 
 
 def tokenize(text: str, catalog: Catalog) -> list[Token]:
@@ -110,7 +82,8 @@ def tokenize(text: str, catalog: Catalog) -> list[Token]:
     tokens, place = [], 0
     while place < len(raw):
         token, length = raw[place], 1
-        if token.kind == "name":
+        is_plural = token.text.islower() and token.word.endswith("s") and word_at(raw, place - 1) in COUNTING
+        if token.kind == "name" and not (is_plural and not word_at(raw, place + 1).lstrip("v")[:1].isdigit()):
             token, length = _longest_name(raw[place : place + MAX_NAME_WORDS], catalog)
         tokens.append(token)
         place += length
@@ -138,10 +111,10 @@ def _namespace(dotted: str, catalog: Catalog) -> Package | None:
     parts = dotted.split(".")
     if len(parts) < 2:
         return None
-    starts = [".".join(parts[:length]) for length in (3, 2, 1)]
-    return next(
-        filter(None, map(catalog.find, starts + parts[1:2] * (parts[1][:1].isupper() and parts[0].istitle()))), None
-    )
+    names = [".".join(parts[:3]), ".".join(parts[:2]), parts[0], parts[0].rstrip(digits)]
+    if parts[0].istitle() and parts[1][:1].isupper():
+        names.append(parts[1])
+    return next(filter(None, map(catalog.find, names)), None)
 
 
 def subjects(tokens: list[Token], default: Package | None) -> list[Subject]:
@@ -186,6 +159,24 @@ def subjects(tokens: list[Token], default: Package | None) -> list[Subject]:
         if not owner.package or _is_plausible(tokens, place, owner.package, named=place not in loose):
             owner.versions.append((tokens[place].text, place))
     return list(found.values())
+
+
+def is_platform(name: str) -> bool:
+    return spelling(name).rstrip(digits) in PLATFORMS
+
+
+def is_upgraded_stranger(tokens: list[Token], place: int) -> bool:
+    """Whether a word is the unknown package of "after upgrading name" or "the Name upgrade"."""
+    token, before, after = tokens[place], word_at(tokens, place - 1), word_at(tokens, place + 1)
+    if token.kind != "name" or token.package or token.word in NOT_NAMES or token.word in EVERYDAY:
+        return False
+    # Rows and passwords are updated too, so there it takes a name's look, or a clause that ends with it.
+    is_marked = token.text.istitle() or "-" in token.text
+    if before in ("updated", "updating"):
+        is_upgraded = is_marked or (after in ("and", ",", "our") and token.word.isalpha() and token.word[-1] != "s")
+    else:
+        is_upgraded = before in UPGRADED or (is_marked and before == "the" and after in ("upgrade", "bump"))
+    return is_upgraded and not is_platform(token.text) and "'" not in token.word
 
 
 def word_at(tokens: list[Token], place: int) -> str:

@@ -1,18 +1,19 @@
 """Writes an answer out of the notes' own words."""
 
 import re
-from collections.abc import Sequence
 
 from desk.answers.catalog import numbers
+from desk.answers.checklist import CODE_BLOCK, statement
 from desk.answers.history import Related
 from desk.answers.ranking import Match, entry_of
 from desk.answers.records import Understanding, release_name
 from ingest.passage import Kind, Passage
 from ingest.search import Search
+from ingest.terms import text_terms
 from ingest.versions import version_key
 
 # An entry or a mitigation up to this long is quoted whole.
-WHOLE_CHARS = 1500
+WHOLE_CHARS = 2000
 MAX_CAUTIONS = 2
 
 CAUTION = re.compile(
@@ -32,18 +33,19 @@ LABELS: dict[Kind, str] = {
 }
 RELATIONS = {
     "deprecated": "It was deprecated earlier, in",
+    "replaced": "The replacement is named in",
+    "removed": "A later release removed it. From",
     "reverted": "A later release reverted this, wholly or in part. From",
-    "reworked": "A later release changed this again. From",
+    "reworked": "A later release changed this too. From",
 }
 
 
 class Quotation:
     """Collects an answer's paragraphs, and the passages that they cite."""
 
-    def __init__(self, search: Search, asked: Understanding, ranked: Sequence[Match]) -> None:
+    def __init__(self, search: Search, asked: Understanding) -> None:
         self._search = search
         self._asked = asked
-        self._ranked = [match.passage for match in ranked]
         self._paragraphs: list[str] = []
         self.cited: list[Passage] = []
 
@@ -95,26 +97,37 @@ class Quotation:
 
     def _parts(self, best: Passage, *, with_fix: bool = False) -> list[Passage]:
         """The part that matched, what it needs to be understood, and for the lead what to do about it."""
-        if not best.title and len(best.text) < WHOLE_CHARS // 5 and not best.context:
-            return [best]
         entry = self._search.entry(best)
+        if len(entry) == 1:
+            return entry
         chosen = {best}
-        new = [part for part in entry if part.role == "body"]
+        if with_fix or best.role != "body" or best.body.startswith("```") or best.body.endswith(":"):
+            chosen.add(statement(entry))
         fixes = [part for part in entry if part.role == "mitigation"]
-        if with_fix or best.role != "body" or best.body.startswith("```"):
-            chosen.update(new[:1])
-        if with_fix and fixes:
-            chosen.add(next((part for part in self._ranked if part in fixes), fixes[0]))
         # In an entry that sets no mitigation apart, the fix can be anywhere.
-        advice = fixes if chosen & set(fixes) else [] if fixes else new
-        if with_fix and sum(len(part.body) for part in advice) <= WHOLE_CHARS:
+        advice = fixes or [part for part in entry if part.role == "body"]
+        wants_fix = with_fix and (bool(fixes) or best.breaks or best.kind == "deprecated" or not best.version)
+        if wants_fix and sum(len(part.body) for part in advice) <= WHOLE_CHARS:
             chosen.update(advice)
-        elif with_fix or advice is fixes:
-            place = next((place for place, part in enumerate(advice) if part in chosen), 0)
-            nearest = sorted(enumerate(advice), key=lambda pair: abs(pair[0] - place - 0.1))
-            chosen.update([part for _, part in nearest if CAUTION.search(part.body)][:MAX_CAUTIONS])
+        elif advice and (wants_fix or best in fixes):
+            fix = self._fitting(fixes) if fixes and with_fix else best if best in advice else advice[0]
+            place = advice.index(fix)
+            nearest = sorted(advice, key=lambda part: abs(advice.index(part) - place - 0.1))
+            chosen.update([fix, *[part for part in nearest if CAUTION.search(part.body)][:MAX_CAUTIONS]])
             chosen.update(part for part in advice[place + 1 : place + 2] if part.body.startswith("```"))
-        return [part for part in entry if part in chosen] or [best]
+            chosen.update(advice[:1] if with_fix else ())
+        return [part for part in entry if part in chosen]
+
+    def _fitting(self, fixes: list[Passage]) -> Passage:
+        """Of a long list of remedies, the one whose own words have most in common with the question."""
+        vocabulary = self._search.vocabulary(fixes[0].package, None)
+        counts = vocabulary.counts(set(text_terms(self._asked.topic)) - set(text_terms(fixes[0].title)))
+
+        def shared(fix: Passage) -> float:
+            said = set(text_terms(CODE_BLOCK.sub("", fix.body)))
+            return sum(vocabulary.rarity(counts[key]) ** 2 for key in said & counts.keys())
+
+        return max(fixes, key=shared)
 
 
 def _block_quote(lines: list[str]) -> str:

@@ -14,7 +14,6 @@ from ingest import index
 from ingest.passage import Kind, Passage
 from ingest.search import Outline, Search
 from ingest.terms import code_term, word_terms
-from ingest.versions import version_key
 
 # How many hits of each kind are fused. A breaking change can rise from far down either list.
 HITS = 60
@@ -42,6 +41,8 @@ CAUSES: dict[Kind, float] = {
 }
 FIXES: dict[Kind, float] = {"fixed": 0.5, "security": 0.5, "changed": 0.3, "other": -0.3}
 ARRIVALS: dict[Kind, float] = {"added": 0.5, "changed": 0.3, "breaking": 0.3, "fixed": 0.1, "other": -0.1}
+BREAKS: dict[Kind, float] = {"breaking": 2, "removed": 2, "deprecated": 1, "changed": 0.3, "added": -0.5, "other": -0.5}
+ASKS_WHAT_BREAKS = re.compile(r"\b(?:what|anything|will|would)\b[^.?!\n]{0,30}\bbreaks?\b|\bbreaking changes\b", re.I)
 DEPARTURES = re.compile(r"\b(?:remov|drop|deprecat|stop|renam|no longer|taken out|go away|went away|default)", re.I)
 
 
@@ -145,6 +146,8 @@ class Ranker:
         kinds = CAUSES
         if asked.intent == "fix":
             kinds = FIXES
+        elif asked.intent != "history" and ASKS_WHAT_BREAKS.search(asked.question):
+            kinds = BREAKS
         elif asked.intent == "history" and not DEPARTURES.search(asked.question.partition(", ")[0]):
             kinds = ARRIVALS
 

@@ -68,7 +68,7 @@ def weigh(asked: Understanding, ranked: Sequence[Match], vocabulary: Vocabulary)
         - UNHEARD * len(absent) / len(words) * min(1, SHORT / len(words))
         - STRANGER * any(is_short or name in questions for name in names)
     )
-    return Support(evidence, tuple((names or (absent if is_short else []))[:4]))
+    return Support(evidence, tuple(word.removesuffix("'s") for word in (names or absent * is_short)[:4]))
 
 
 def _is_name(word: str, asked: Understanding) -> bool:

@@ -4,13 +4,23 @@ import re
 from dataclasses import replace
 
 from desk.answers.catalog import Catalog, Package, numbers, padded
-from desk.answers.mentions import Subject, Token, in_traces, range_start, subjects, tokenize, word_at
+from desk.answers.mentions import (
+    LEADING,
+    Subject,
+    Token,
+    in_traces,
+    is_upgraded_stranger,
+    range_start,
+    subjects,
+    tokenize,
+    word_at,
+)
 from desk.answers.message import bounded, essence, prose, sentences
 from desk.answers.records import Intent, Overrides, Scope, Understanding
-from desk.answers.wording import CHANGE_WORDS, CHATTER, EVERYDAY, NOT_NAMES, content_words
+from desk.answers.wording import CHANGE_WORDS, LIST_WORDS, content_words
 from ingest.errors import UsageError
-from ingest.terms import STOP_WORDS, words
-from ingest.versions import VERSION, version_key
+from ingest.terms import word_set, words
+from ingest.versions import VERSION, is_prerelease, version_key
 
 # Packages and versions are looked for in this much of a message's prose, and in the question found in it.
 MAX_PROSE = 8000
@@ -23,7 +33,7 @@ IDENTIFIER = re.compile(r"[a-z][A-Z]|[A-Z]{2}[a-z]{2}|\w_|_\w|[A-Za-z]{2}(?:\.|:
 CODE = re.compile(r"`([\w.:-]{2,80})(?:\(\))?`|(?<![\w-])--([a-z][\w-]+)|\b(\w{2,80})[(=]|['\"](\w{2,80})['\"]")
 WANTS_FIX = re.compile(
     r"\b(?:is|was|has|been|get|got|be|ever|already|since)\b[^.?!\n]{0,60}\b(?:fixed|patched|resolved|addressed|solved)\b"
-    r"|\b(?:is there|are there|was there|any|with|has|have|contains?|includes?)\b[^.?!\n]{0,30}\b(?:a|the) (?:fix|patch)\b"
+    r"|\b(?:there|any|with|has|have|contains?|includes?)\b[^.?!\n]{0,30}\b(?:a|the) (?:fix|patch)\b(?! update)"
     r"|\b(?:version|release|upgrade|upgrading|updating)\b[^.?!\n]{0,20}\b(?:fix|fixes|fixed|patches|solves?|help)\b"
     r"|\b(?:later|newer|future) (?:\w+ )?(?:version|release)|\b(?:any fix|known (?:bug|issue))\b|\bfixed (?:in|yet)\b"
     r"|\bfixed\?",
@@ -45,22 +55,15 @@ WANTS_LIST = re.compile(
     r"|\b(?:watch|look) out for\b|\bincompatibilities\b|\bgotchas\b",
     re.I,
 )
-# The rest of a request for that list: a word outside these names a topic.
-LIST_WORDS = (
-    EVERYDAY
-    | NOT_NAMES
-    | frozenset(
-        """list give send show summary summarise summarize overview full complete every checklist watch out gotchas
-    incompatibilities incompatible backwards backward expect ahead prepare check review worry careful safe risk risks
-    risky involved take migration guide notes codebase production prod month quarter soon likely potentially possibly
-    important major main get make sure do ll re ve s d m t""".split()  # noqa: SIM905
-    )
-)
-ARRIVING = CHANGE_WORDS | {"since", "after", "before", "now"}
-FRAMING = CHANGE_WORDS | frozenset(
-    "from to on in with since after between and the we we're i our are is now when which what version".split()  # noqa: SIM905
-)
-LEAVING = frozenset(["from", "worked", "fine", "previously", "off"])
+TO_NEWEST = re.compile(r"\b(?:latest|newest|(?:if|when) (?:we|I) (?:upgrade|update|bump))\b", re.I)
+VAGUE_FAULT = re.compile(r"\b(?:broke|broken|bugs?|problems?|issues?|working|work|help|fixed|fix)\b", re.I)
+
+ARRIVING = CHANGE_WORDS | word_set("since after before now")
+STAYING = word_set("on with using and but")
+LEAVING = word_set("from worked fine previously off")
+FRAMING = CHANGE_WORDS | word_set("""
+    from to on in with since after between and the we we're i our are is now when which what version
+""")
 
 
 def understand(text: str, catalog: Catalog, overrides: Overrides, earlier: Understanding | None) -> Understanding:
@@ -91,8 +94,8 @@ def understand(text: str, catalog: Catalog, overrides: Overrides, earlier: Under
         scopes, unknown = _overridden(scopes, unknown, overrides, catalog)
     if intent == "trouble" and overrides.to_version:
         intent = "question"  # a range that was given is kept to, where trouble also looks at the patches after it
-    if scopes and scopes[0].to_version and _wants_list(question, catalog):
-        intent = "checklist"
+    if ranges := _listing(scopes, question, catalog):
+        scopes, intent = ranges, "checklist"
 
     advisories = tuple(dict.fromkeys(advisory.upper() for advisory in ADVISORY.findall(own_words)))
     names = identifiers(question, catalog)
@@ -147,16 +150,17 @@ def ordered(start: str, end: str) -> tuple[str, str]:
 def _cues(tokens: list[Token], place: int) -> list[str]:
     """The words that lead up to a token within its clause, nearest first."""
     cues = []
-    for token in reversed(tokens[max(place - CUE_REACH, 0) : place]):
-        if token.kind in ("stop", "comma", "version"):
+    for before in range(place - 1, max(place - CUE_REACH, 0) - 1, -1):
+        is_anothers = before < place - 1 and is_upgraded_stranger(tokens, before)
+        if tokens[before].kind in ("stop", "comma", "version") or is_anothers:
             break
-        cues.append(token.word)
+        cues.append(tokens[before].word)
     return cues
 
 
 def _arrived(tokens: list[Token], place: int) -> bool:
     """Whether the text says that this version was moved to."""
-    cues = [cue for cue in _cues(tokens, place) if cue in ARRIVING or cue in ("on", "with", "using", "and", "but")]
+    cues = [cue for cue in _cues(tokens, place) if cue in ARRIVING or cue in STAYING]
     return bool(cues and cues[0] in ARRIVING) or word_at(tokens, place + 1) in (
         "upgrade",
         "update",
@@ -203,13 +207,17 @@ def _unknown(tokens: list[Token], found: list[Subject]) -> list[str]:
     if any(_changed(subject, tokens) for subject in known):
         return []
     foreign = [subject for subject in found if subject.name and not subject.package and subject.versions]
-    if changed := [s.name for s in foreign if _changed(s, tokens) and not (known and s.is_platform)]:
-        return changed
-    if any(subject.versions for subject in known):
-        return []
-    # Without a move, it takes a full version number to tell a package from "option 2".
-    pinned = [s.name for s in foreign if not s.is_platform and any("." in version for version, _ in s.versions)]
-    return pinned if not known else []
+    changed = [s.name for s in foreign if _changed(s, tokens) and not s.is_platform]
+    changed += [token.text for place, token in enumerate(tokens) if is_upgraded_stranger(tokens, place)]
+    if changed or known:
+        return list({name.lower(): name for name in changed}.values())
+    # Without a move, it takes a full number or "in name 2" to tell a package from any word before a number.
+    return [
+        subject.name
+        for subject in foreign
+        if (_changed(subject, tokens) or not subject.is_platform)
+        and any("." in version or word_at(tokens, at - 2) in LEADING for version, at in subject.versions)
+    ]
 
 
 def _continued(scope: Scope, before: tuple[Scope, ...]) -> Scope:
@@ -248,15 +256,28 @@ def _overridden(
     return scopes, unknown
 
 
-def _wants_list(question: str, catalog: Catalog) -> bool:
-    """Whether the question asks what breaks, or only names an upgrade, and narrows it to no topic."""
+def _listing(scopes: list[Scope], question: str, catalog: Catalog) -> list[Scope]:
+    """The ranges to list, if the question asks what breaks, or only names an upgrade, and narrows it to no topic."""
 
     def has_topic(text: str) -> bool:
-        names = (token.word for token in tokenize(text, catalog) if token.kind == "name" and not token.package)
-        return any(name not in LIST_WORDS and name not in CHATTER and name not in STOP_WORDS for name in names)
+        names = (token.text for token in tokenize(text, catalog) if token.kind == "name" and not token.package)
+        return any(word.lower() not in LIST_WORDS for word in content_words(" ".join(names)))
 
     asks = [sentence for sentence in sentences(question) if WANTS_LIST.search(sentence)]
-    if asks:
-        return not all(map(has_topic, asks))
-    # "It broke" names no topic either, but asks about one fault that it does not describe.
-    return not has_topic(question) and not re.search(r"\b(?:broke|broken|fail\w*|error|bug|crash\w*)\b", question, re.I)
+    if not asks:
+        # "It broke" names no topic either, but is about one fault that it does not describe.
+        is_bare = not VAGUE_FAULT.search(question) and any(s.to_version for s in scopes) and not has_topic(question)
+        return scopes if is_bare else []
+    if all(map(has_topic, asks)):
+        return []
+    ranges = []
+    for scope in scopes:
+        released = [version for version in catalog.require(scope.package).released if not is_prerelease(version)]
+        start = scope.from_version or scope.running
+        if scope.to_version:
+            ranges.append(scope)
+        elif start and released and (scope.from_version or TO_NEWEST.search(question)):
+            ranges.append(replace(scope, from_version=start, to_version=max(start, released[-1], key=version_key)))
+        elif start:
+            ranges.append(replace(scope, to_version=start))
+    return ranges

@@ -3,26 +3,21 @@
 import re
 from collections.abc import Iterable
 
-from ingest.terms import STOP_WORDS, term, word_terms, words
+from ingest.terms import STOP_WORDS, term, word_set, word_terms, words
 
-
-def _words(text: str) -> frozenset[str]:
-    return frozenset(text.split())
-
-
+UPGRADED = word_set("upgraded upgrading bumped bumping downgraded downgrading")
 # Says that a version was, or will be, installed in place of another.
-CHANGE_WORDS = _words(
-    """upgrade upgrades upgraded upgrading update updated updating bump bumps bumped bumping move moved moving migrate
-    migrated migrating switch switched switching went going go jump jumped jumping downgrade downgraded downgrading
-    installed installing took pulled"""
-)
+CHANGE_WORDS = UPGRADED | word_set("""
+    upgrade upgrades update updated updating bump bumps move moved moving migrate migrated migrating switch switched
+    switching went going go jump jumped jumping downgrade installed installing took pulled
+""")
 
-# Words of the conversation and of upgrading in general. They say nothing of which change is meant.
-CHATTER = CHANGE_WORDS - _words("update updated migrate switch") | _words(
-    """hi hello hey thanks thank thx please pls team folks guys help appreciate appreciated pointers advice idea ideas
+# Words of the conversation, and of upgrading in general. They say nothing of which change is meant.
+CHATTER = (CHANGE_WORDS - word_set("update updated migrate switch")) | word_set("""
+    hi hello hey thanks thank thx please pls team folks guys help appreciate appreciated pointers advice idea ideas
     anyone anybody someone somebody nobody anything something everything nothing thing things stuff question ticket
     wondering wonder know tell told says said saying see saw seen seeing seem seems seemed look looks looking think
-    guess want wanted need needs needed trying tried plan planning planned got gets getting way really basically
+    guess want wanted need needs needed trying tried planning planned got gets getting way really basically
     actually exactly suddenly apparently randomly occasionally sometimes still already now today yesterday tonight week
     sprint morning ago recently last later earlier since after before anymore longer ever again though although however
     like fine ok okay well good great sorry urgent asap bit lot lots couple few several dozens half many much more most
@@ -30,37 +25,48 @@ CHATTER = CHANGE_WORDS - _words("update updated migrate switch") | _words(
     difference differences behave behaves behaviour behavior happen happens happened happening break breaks breaking
     broke broken work works worked working used started stopped problem problems issue issues bug bugs fix fixed
     intentional intended purpose expected known aware mentioned anywhere specifically regarding around between
-    affect affects affected im ive dont doesnt didnt isnt cant wont whats not no yes all only even right one"""
-)
+    affect affects affected im ive dont doesnt didnt isnt cant wont whats not no yes all only even right one
+""")
 
-NOT_NAMES = (
-    STOP_WORDS
-    | CHANGE_WORDS
-    | _words(
-        """since after before until till under between using running run runs ran now still version versions release latest
-    new old say says vs versus over up back not no only all like than around either currently trying planning"""
-    )
-)
+NOT_NAMES = (STOP_WORDS | CHANGE_WORDS) | word_set("""
+    since after before until till under between using running run runs ran now still version versions release latest
+    new old say says vs versus over up back not no only all like than around either currently trying planning
+""")
+
+# What people call their own software.
+OURS = word_set("""
+    project projects app apps application applications service services api apis server servers site backend frontend
+    repo monorepo codebase code dependencies dependency deps package packages library libraries libs gems crates
+    production prod staging stack major minor patch
+""")
 
 # Words that come before a number without being a package: "status 404", "took about 2.5".
-EVERYDAY = CHATTER | _words(
-    """status code error line page port step item row column number invoice order case returns return returned is times
-    day days top first next level size limit timeout value count total http tls ssl utf oauth project app application
-    service api server build site backend frontend repo dependencies deps packages stuck pinned stay staying fails
-    failing failed throws crashes plan tier seats"""
-)
+EVERYDAY = (CHATTER | OURS) | word_set("""
+    status error line page port step item row column number invoice order case returns return returned times day days
+    top first next level size limit timeout value count total http tls ssl utf oauth build stuck pinned stay staying
+    fails failing failed throws crashes plan plans tier seats account subscription option section attempt
+""")
 
-UNITS = _words(
-    """ms s sec secs second seconds min mins minute minutes h hour hours day days week weeks month months year years kb
-    mb gb tb bytes k x times percent users rows items requests tests seats people files am pm dollars euros"""
-) - {"requests"}
+UNITS = word_set("""
+    ms s sec secs second seconds min mins minute minutes h hour hours day days week weeks month months year years kb
+    mb gb tb bytes k x times percent users rows items tests seats people files am pm dollars euros
+""")
 
-# What packages run on. Moving to a newer one is a circumstance that their notes may well speak of.
-PLATFORMS = _words(
-    """python py pypy node nodejs npm deno bun java jdk jre kotlin android ios net netcore dotnet core framework sdk ruby
-    jruby go golang rust rustc php elixir erlang otp typescript ts swift xcode gradle maven pip windows macos linux
-    ubuntu debian alpine docker chrome firefox safari postgres postgresql mysql mariadb sqlite openssl studio"""
-)
+# What packages run on and are installed with. Moving to a newer one is a circumstance that their notes may speak of.
+PLATFORMS = word_set("""
+    python py pypy node nodejs deno bun java jdk jre kotlin android ios net netcore dotnet core framework sdk ruby
+    jruby go golang rust rustc php elixir erlang otp typescript ts swift xcode gradle maven windows macos linux
+    ubuntu debian alpine docker chrome firefox safari postgres postgresql mysql mariadb sqlite openssl studio
+    pip poetry npm yarn pnpm nuget composer cargo bundler dependabot renovate
+""")
+
+# All that a request for everything that breaks is made of. A word outside these names a topic.
+LIST_WORDS = (CHATTER | OURS | NOT_NAMES) | word_set("""
+    list give send show summary summarise summarize overview full complete every checklist watch out gotchas plan
+    incompatibilities incompatible backwards backward expect ahead prepare check review worry careful safe risk risks
+    risky involved take migration guide notes month quarter next soon likely potentially possibly important main get
+    make sure removed removals newest current straight
+""")
 
 # Tickets tell what happened in everyday words, and notes tell the cause in the trade's. Each line is one notion.
 SYNONYMS = """
