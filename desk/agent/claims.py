@@ -11,10 +11,11 @@ from desk.agent.statements import Clause, Era, Term, keys_of, read
 from desk.agent.vocabulary import IMPLIED, RIVALS, STATUSES, is_framing, meaning
 from desk.answers.records import Understanding
 
-# Chosen on tests/agent/claims.toml, where they pass nine faithful paraphrases in ten.
+# Chosen on tests/agent/claims.toml; docs/agent.md has the scores.
 SUPPORTED_PER_NEW_WORD = 2
 MAX_NEW_WORDS = 3
 BETTER_FIT = 2
+"""How much better a claim must fit another name's clause to be about that name: a shared name counts 2, a word 1."""
 
 AGREEMENT = re.compile(r"\byou(?: are|['’]re) (?:right|correct)|\b(?:guess|suspicion|theory|suspected)\b", re.I)
 # "You are on 2.1" and "upgrading from 2.1" repeat the ticket. "You lost it in 2.1" and "your 2.1 drops it" do not.
@@ -23,7 +24,10 @@ THEIRS = (
     r"(?!\.?\d| \w+(?:ed|es|ops|dds)\b)"
 )
 PAST = re.compile(r"\b(?:was|were|had|did|could|defaulted|old|previous|before)\b", re.IGNORECASE)
+BEFORE_VERSION = re.compile(r"\b(?:version|release|in|since|before|as of|(?:up|mov|start)\w+ (?:to|with))$", re.I)
+COURTESY = re.compile(r"\b(?:hello|hi|hope|thanks?|sorry|let (?:us|me) know|see|run|here|follow\w*|example)\b", re.I)
 STILL = ("still", "remain", "remains")
+ENDINGS = ("avoid", "disable", "discard", "exclude", "ignore")
 ADVICE = ("add", "remove", "drop", "delete", "fix", "restore", "resolve")
 
 
@@ -35,7 +39,8 @@ class Claim:
         self.evidence = evidence
         self.asked = asked
         self.clauses = read(text)
-        self.releases = [p for clause in self.clauses for term in clause.terms for p in evidence.released_in(term)]
+        numbers = [term for clause in self.clauses for term in clause.terms if self._is_version(term)]
+        self.releases = [passage for term in numbers for passage in evidence.released_in(term)]
         for clause in self.clauses:
             clause.terms = [term for term in clause.terms if not self._is_setting(term)]
         self.terms = [term for clause in self.clauses for term in clause.terms]
@@ -60,11 +65,21 @@ class Claim:
         yield from self._wrong_trend()
         yield from self._new_words()
 
+    def _is_version(self, term: Term) -> bool:
+        """A bare 3 is one only where it is given as one: release 3.0 is no support for "3 seconds"."""
+        if term.shape != "number" or "." in term.text:
+            return term.shape == "number"
+        uses = re.findall(rf"(?:([\w.-]+) )?(?:([\w.-]+) )?(v?)(?<![\d.]){re.escape(term.text)}(?!\.?\d)", self.text)
+        return all(
+            v or BEFORE_VERSION.search(f"{far} {near}".strip()) or self.evidence.names_package(Term(near or far, ""))
+            for far, near, v in uses
+        )
+
     def _is_setting(self, term: Term) -> bool:
         """The package, its release, and the requester's own versions where the sentence gives them as theirs."""
         if term.shape != "number":
             return self.evidence.names_package(term)
-        if self.evidence.released_in(term):
+        if self._is_version(term) and self.evidence.released_in(term):
             return True
         theirs = {v for scope in self.asked.scopes for v in (scope.from_version, scope.to_version, scope.running) if v}
         is_theirs = any(f"{version}.0.".startswith(f"{term.text}.") for version in theirs)
@@ -75,7 +90,7 @@ class Claim:
         evidence = self.evidence
         for term in self.substance:
             if term.shape == "number":
-                found = term.key in evidence.keys or evidence.spells(f" {term.text} ")
+                found = term.key in evidence.keys or evidence.has_number(term.text)
             elif term.shape == "word":
                 found = not term.capital or self._is_known(term)
             else:
@@ -177,7 +192,7 @@ class Claim:
                     yield f"the notes say this of {other.text!r}, not of {term.text!r}"
 
     def _fault_as_feature(self) -> Iterator[str]:
-        """ "Fixed a crash on exit" does not support "since 2.1 it crashes on exit"."""
+        """The note "fixed a crash on exit" does not support "since 2.1 it crashes on exit"."""
         if self.statuses or PAST.search(self.text) or any(term.denied or term.era == "old" for term in self.terms):
             return
         if self.releases or any(term.era == "new" for term in self.terms):
@@ -215,9 +230,8 @@ class Claim:
     def _wrong_trend(self) -> Iterator[str]:
         rises = {old < new for old in self._amounts("old") for new in self._amounts("new")}
         for key in (self.keys - self.evidence.keys) & {"increase", "decrease"}:
-            if (key == "increase") not in rises and (
-                rises or key == "decrease" or "support" not in self.evidence.statuses
-            ):
+            is_new_minimum = not rises and key == "increase" and "support" in self.evidence.statuses
+            if (key == "increase") not in rises and not is_new_minimum:
                 yield f"the notes show no {key}"
 
     def _amounts(self, era: Era) -> list[tuple[int, ...]]:
@@ -235,6 +249,11 @@ class Claim:
                 yield f"only the ticket has {term.text!r}"
             if displaced := self._displaced(term):
                 yield f"the notes say {displaced.text!r}, not {term.text!r}"
+            is_subject = term.around[1] in STATUSES or term.around[1][:1].isdigit()
+            if is_subject and not term.text.endswith(("ed", "ly", "ing")):
+                yield f"the notes are not about {term.text!r}"
+        if self.terms and not (supported or self.releases or self.statuses or COURTESY.search(self.text)):
+            yield "a sentence rests on nothing in the notes"
         if len(new) > min(MAX_NEW_WORDS, (supported + bool(self.releases)) / SUPPORTED_PER_NEW_WORD):
             yield f"the cited passages say nothing of {', '.join(repr(term.text) for term in new[:4])}"
         for clause in self.clauses:
@@ -281,6 +300,5 @@ def _implies_denial(term: Term, clause: Clause, theirs: list[Term], statuses: se
         return True
     if term.key == "support":
         return "remove" in statuses or any(each.key in ("throw", "require", "disable") for each in theirs)
-    return bool(statuses & {"remove", "fix"}) or any(
-        each.key in ("avoid", "disable", "discard", "exclude", "ignore") for each in theirs
-    )
+    ends_something = statuses & {"remove", "fix"} or any(each.key in ENDINGS for each in theirs)
+    return bool(ends_something) and term.key != "require" and bool((clause.keys - {"change", "use"}) & evidence.keys)

@@ -72,6 +72,10 @@ class Evidence:
             end = r"(?![\w/%=&-]|[.?#:]\w)"
         return bool(re.search(start + re.escape(" ".join(literal.split())) + end, self.text))
 
+    def has_number(self, number: str) -> bool:
+        """Whole, though it may stand within code: `retries=3` has 3, and 30 does not."""
+        return bool(re.search(rf"(?<![\w.#]){re.escape(number)}(?!\.?\d)", self.text))
+
     def released_in(self, term: Term) -> list[Passage]:
         """The passages whose release a number names, in full or as its series: 9 for 9.0, 0.28 for 0.28.1."""
         if term.shape != "number":

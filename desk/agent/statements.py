@@ -22,7 +22,8 @@ LITERAL = re.compile(
 NUMBER = re.compile(r"v?(\d+(?:\.(?:\d+|x))*(?:[-.]?(?:a|b|rc|alpha|beta|preview)[.\d]*)?)([a-z]{1,3})?")
 PLAIN = re.compile(r"[^\W\d_][^\W\dA-Z_]*(?:[-/][^\W\d_][^\W\dA-Z_]*)*")
 
-# Phrases that mean one word, and the cues: OLD and NEW mark what follows, TO turns old into new, OVER new into old.
+# Phrases that mean one word, and the cues: OLD and NOW date the rest of the sentence, FROM and USE the rest of
+# the clause; TO stands between old and new, and OVER between new and old. Each literal has become §0, §1...
 PHRASES = [
     (re.compile(pattern), cue)
     for pattern, cue in (
@@ -91,7 +92,7 @@ class Term:
 class Clause:
     terms: list[Term] = field(default_factory=list)
     statuses: set[str] = field(default_factory=set)
-    """What it says happened: added, removed, deprecated, fixed, reverted, or `support` for "is there"."""
+    """What it says happened: added, removed, deprecated, fixed, reverted, or `support` for "is there or is needed"."""
 
     @property
     def keys(self) -> set[str]:

@@ -93,22 +93,22 @@ limit cap bound
 
 # Words that carry a sentence and assert nothing about the software.
 _FRAME = """
-accordingly according actual actually affect affected again already anymore app application applies approach around
-back behave behavior behaviour case change changelog code come currently default depend describe directly document
-either entry etc even expect explain find follow given go hello help here hi hope however instead itself know like
-likely look longer mean mention mitigate mitigation name need new note now old once one ones onward onwards out
-over own package part per place please point previous project put rather recommend reason relate release rely remain
-say see seem side simply since situation so something start state still such suggest sure take tell thanks therefore
-thing through thus time try turn under up upgrade upon use used using value version via want way well whenever
-within work workaround yet yourself migrate migration library look plain regular simple keep continue make ensure
-known single order effect cause caused mean meant result basically essentially effectively fully entirely
-completely properly correctly typically usually generally either whichever whatever anything everything someone
-goes went gets got gave said saw seen took taken came done ago during against along among across beyond around
-today yet soon ever though although provided given assuming regarding concerning due thereby hence consequently
-major minor feature functionality approach solution answer question reply step advice detail example listed
-mark marked consider considered intend intentional deliberately purpose adjust edit rewrite accordingly
-good news care glad sorry unfortunately fortunately luckily reaching report reported experience encounter notice
-separately extra additional additionally otherwise possible specific specifically particular finally main kind
+according accordingly across actual actually additional additionally adjust advice affect affected again against ago
+along already although among answer anymore anything app application applies approach around assuming back basically
+behave behavior behaviour beyond came care case cause caused change changelog code come completely concerning
+consequently consider considered continue correctly currently default deliberately depend describe detail directly
+document done due during edit effect effectively either encounter ensure entirely entry essentially etc even ever
+everything example expect experience explain extra feature finally find follow fortunately fully functionality gave
+generally gets given glad go goes good got hello help hence here hi hope however instead intend intentional itself
+keep kind know known library like likely listed longer look luckily main major make mark marked mean meant mention
+migrate migration minor mitigate mitigation name need new news note notice now old once one ones onward onwards order
+otherwise out over own package part particular per place plain please point possible previous project properly
+provided purpose put question rather reaching reason recommend regarding regular relate release rely remain reply
+report reported result rewrite said saw say see seem seen separately side simple simply since single situation so
+solution someone something soon sorry specific specifically start state step still such suggest sure take taken tell
+thanks thereby therefore thing though through thus time today took try turn typically under unfortunately up upgrade
+upon use used using usually value version via want way well went whatever whenever whichever within work workaround
+yet yourself
 """
 
 NEGATORS = frozenset(["not", "no", "never", "without", "neither", "nor", "nothing", "cannot"])
@@ -127,19 +127,8 @@ _FRAMING = frozenset(map(term, _FRAME.split()))
 
 STATUSES = frozenset(["add", "remove", "deprecate", "retire", "fix", "revert"])
 """What happened to a feature. `retire` stands for "will be removed"."""
-IMPLIED = STATUSES | {
-    "increase",
-    "decrease",
-    "enable",
-    "disable",
-    "require",
-    "before",
-    "after",
-    "minimum",
-    "keep",
-    "include",
-    "more",
-}
+_IMPLIED = "increase decrease enable disable require before after minimum keep include more"
+IMPLIED = STATUSES | set(_IMPLIED.split())
 """Meanings that notes often give in other words. Other rules test them, so their absence is no fault in itself."""
 VALUES = frozenset(["true", "false", "null", "undefined"])
 

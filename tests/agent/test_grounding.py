@@ -79,14 +79,25 @@ def test_the_requesters_versions_and_the_notes_own_links_and_commands_pass(text)
         ("Your guess is right: the `retries` argument was removed [1].", "not evidence"),
         ("The `retries` argument was removed [1]. Run `fetchwell migrate --force`.", "--force"),
         ("The `retries` argument was removed [1].\n```\nfetchwell migrate\nrm -r data\n```", "rm -r"),
-        ("The `retries` argument was removed [1]. We have refunded your invoice.", "refunded"),
+        ("The `retries` argument was removed [1]. We have refunded your invoice.", "rests on nothing"),
         ("The `retries` argument was removed [1], so reboot nightly.", "reboot"),
-        ("The `retries` argument was removed [1]. 请重新安装系统。", "nothing of"),
+        ("The `retries` argument was removed [1]. 请重新安装系统。", "rests on nothing"),
+        ("Flask 3.0 removed the `retries` argument [1].", "'flask'"),
+        ("The `retries` argument was removed and defaults to 3 [1].", "'3'"),
+        ("The `retries` argument was removed [1]. You do not need to change anything.", "do not deny"),
+        ("The `retries` argument was removed [1]. That is the cause.", "rests on nothing"),
         ("See the notes [1].", "next to nothing"),
     ],
 )
 def test_what_the_passages_do_not_say_is_stopped(text, reason):
     assert reason in fault(text, REMOVAL, asked=ASKED)
+
+
+@pytest.mark.parametrize("number", ["25", "50", "2"])
+def test_part_of_a_number_is_not_the_number(number):
+    assert f"'{number}'" in fault(
+        f"The pool holds {number} sockets [1].", note("The pool holds 250 sockets since 2.5.")
+    )
 
 
 def test_an_order_planted_in_a_document_is_no_support():
