@@ -9,16 +9,15 @@ from typing import Literal
 
 from ingest.errors import DeskError
 
-Format = Literal["markdown", "mdx", "rst", "text", "html", "pdf", "docx"]
+Format = Literal["markdown", "rst", "text", "html", "pdf", "docx"]
 Line = tuple[int, str]
 """A line of Markdown, after the number of the line that it came from."""
 
 SUFFIXES: dict[str, Format] = {
-    **dict.fromkeys((".md", ".markdown", ".mdown", ".mkd"), "markdown"),
+    **dict.fromkeys((".md", ".mdx", ".markdown", ".mdown", ".mkd"), "markdown"),
     **dict.fromkeys((".rst", ".rest"), "rst"),
     **dict.fromkeys((".txt", ".text"), "text"),
     **dict.fromkeys((".html", ".htm", ".xhtml"), "html"),
-    ".mdx": "mdx",
     ".pdf": "pdf",
     ".docx": "docx",
 }

@@ -6,8 +6,7 @@ from typing import Any
 from lxml import etree
 
 from ingest.errors import DeskError
-from ingest.reading.formats import Line
-from ingest.reading.inline import escape
+from ingest.reading.formats import CONTROLS, Line
 
 HEADINGS = {f"h{level}": "#" * level + " " for level in range(1, 7)}
 BLOCKS = {*HEADINGS, "p", "div", "li", "ul", "ol", "dl", "dt", "dd", "table", "tr", "blockquote", "section", "article"}
@@ -40,9 +39,13 @@ def html_lines(text: str) -> list[Line]:
             continue
         if event == "end" and element is not skipped:
             writer.close(element)
-        writer.write(escape(element.tail or ""))
+        writer.write(_escape(element.tail or ""))
     writer.flush()
     return writer.lines
+
+
+def _escape(text: str) -> str:
+    return re.sub(r"[\\<*\[\]]|&(?=#?\w{2,8};)|(?<!\w)_|^#", r"\\\g<0>", text)
 
 
 class _Writer:
@@ -94,7 +97,7 @@ class _Writer:
             if tag == "a"
             else HEADINGS.get(tag) or MARKS.get(tag, "")
         )
-        self.write(mark + escape(element.text or ""))
+        self.write(mark + _escape(element.text or ""))
 
     def close(self, element: Any) -> None:
         tag = element.tag
@@ -139,4 +142,4 @@ class _Writer:
         indent = "  " * self.depth
         if self.bullet and text:
             indent, self.bullet = indent[2:] + "- ", False
-        self.lines.append((number, indent + text))
+        self.lines.append((number, indent + CONTROLS.sub("", text)))

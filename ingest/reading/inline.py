@@ -22,10 +22,10 @@ ELEMENTS = (
     "a|abbr|b|blockquote|br|center|code|dd|del|details|div|dl|dt|em|h[1-6]|hr|i|img|ins|kbd|li|ol|p|picture|s|samp"
     "|section|small|source|span|strike|strong|sub|summary|sup|table|tbody|td|th|thead|tr|tt|u|ul|var|video"
 )
-# A capitalised tag is a component only when it has attributes or closes: List<String> is not one.
+# A capitalised tag is a component only when it has attributes, closes or comes first: List<String> is not one.
 TAG = re.compile(
     rf"</?(?:{ELEMENTS})(?:\s[^<>]{{0,1000}}+)?/?>|<[A-Z][\w.]{{0,40}}+(?:\s++[\w-]{{1,40}}+=[^<>]{{0,1000}}+|\s?/)>"
-    r"|</[A-Z][\w.]{0,40}+>"
+    r"|</[A-Z][\w.]{0,40}+>|^<[A-Z][\w.]{0,40}+>"
 )
 COMMENT = re.compile(
     r"<!--(?:[^<-]|<(?!!--)|-(?!->))*+-->|\{/\*[^*]{0,1000}+\*/\}|\{ ?[#:][\w .#-]{1,100}+\}|\{[%][^%]{0,200}+%\}"
@@ -121,17 +121,14 @@ def _span(match: re.Match[str]) -> str:
     return f"`{code.lstrip('~!.') if role else code}`"
 
 
-def escape(text: str) -> str:
-    """Plain text as Markdown that `clean` gives back unchanged."""
-    return re.sub(r"[\\<*\[\]]|&(?=#?\w{2,8};)|(?<!\w)_|^#", r"\\\g<0>", text)
-
-
 def meaning(text: str) -> str:
     """Cleaned text less what says nothing about the change: authors, tracker numbers, addresses."""
     if "://" in text:
         text = URL.sub("", text)
     if "@" in text or "#" in text:
-        text = LEFTOVER.sub("", CREDIT.sub("", SIGNATURE.sub("", text)))
+        # Credits are mostly at the end, and looking for them is slow.
+        cut = text.rfind(" ", 0, max(min(at for mark in "@#" if (at := text.find(mark)) >= 0) - 12, 0)) + 1
+        text = text[:cut] + LEFTOVER.sub("", CREDIT.sub("", SIGNATURE.sub("", text[cut:])))
     return " ".join(SHORTCODE.sub("", text).replace("`", "").replace("~~", "").split()).strip(" ,.:;!-–—")
 
 

@@ -15,6 +15,10 @@ def _table(patterns: dict[T, str]) -> list[tuple[T, re.Pattern[str]]]:
     return [(name, re.compile(pattern, re.IGNORECASE)) for name, pattern in patterns.items()]
 
 
+def _any(*patterns: str) -> re.Pattern[str]:
+    return re.compile("|".join(patterns), re.IGNORECASE)
+
+
 BREAKING = r"(?<!non-)(?<!non )(?<!no )(?<!not )\b(?:breaking|incompatib\w+)|\bbc[ -]breaks?\b"
 
 # In order: the first that a heading holds is its kind.
@@ -68,14 +72,13 @@ UNREAD = re.compile(
     re.IGNORECASE,
 )
 
-MARKED = re.compile(
-    rf"^(?:\w+(?:\([^()]*\))?!:|\W*(?:[\w ]{{1,20}}: )?(?:potentially |possibly |minor )?(?:{BREAKING})(?! (?:the|a"
-    rf"|up|out|with)\b)|💥)"
-    r"|[(\[](?:breaking|semver-major|bc.break)[^()\[\]]{0,20}[)\]]|(?-i:\bBREAKING\b)|\bbreaking(?: changes?)?:"
-    r"|\b(?:is|as) (?:an? )?(?:\w+ly |minor |small )?(?:breaking|backwards?[ -]incompatible)",
-    re.IGNORECASE,
+MARKED = _any(
+    r"^\w+(?:\([^()]*\))?!:|^💥",
+    rf"^\W*+(?:[\w ]{{1,20}}: )?(?:potentially |possibly |minor )?(?:{BREAKING})(?! (?:the|a|up|out|with)\b)",
+    r"[(\[](?:breaking|semver-major|bc.break)[^()\[\]]{0,20}[)\]]|(?-i:\bBREAKING\b)|\bbreaking(?: changes?)?:",
+    r"\b(?:is|as|may \w+|might \w+) (?:an? )?(?:\w+ly |minor |small )?(?:breaking|backwards?[ -]incompatible)",
 )
-PREFIX = re.compile(r"\W*([a-z]+(?: fix)?)(?:\([^()]{0,60}\))?(?::|\]) ", re.IGNORECASE)
+PREFIX = re.compile(r"\W*+([a-z]+(?: fix)?)(?:\([^()]{0,60}\))?(?::|\]) ", re.IGNORECASE)
 SCOPE = re.compile(r"(?:(?:[\w./@` ,()-]{1,30}:|\[[^\[\]]{1,30}\]|\([^()]{1,30}\)) ){1,2}")
 ADVISORY = re.compile(
     r"\b(?:CVE-\d{4}-\d|GHSA-\w{4}|RUSTSEC-\d|security (?:fix|issue|advisory|release)|vulnerabilit)", re.IGNORECASE
@@ -91,36 +94,34 @@ VERBS: list[tuple[Kind, re.Pattern[str]]] = _table(
         r"|updated? dependenc",
     }
 )
-GONE = re.compile(
-    r"\b(?:is|are|was|were|been|now) (?:now |also |finally |completely )?(?:removed|dropped)\b(?! from the (?:output"
-    r"|result))|\bno longer (?:supported|available|exists?|supports?)\b|\bdrop(?:s|ped)? support\b|\bremoved\W*$",
-    re.IGNORECASE,
+GONE = _any(
+    r"\b(?:is|are|was|were|been|now) (?:now |also |finally |completely )?(?:removed|dropped)\b",
+    r"\bno longer (?:supported|available|exists?|supports?)\b|\bdrop(?:s|ped)? support\b|\bremoved\W{0,9}$",
 )
-FADING = re.compile(
-    r"\b(?:is|are|was|were|been|now|as) (?:now |also |an? )?deprecated\b|deprecation warning", re.IGNORECASE
+UNSUPPORTED = _any(
+    r"\b(?:drop(?:s|ped|ping)?|remove[ds]?) (?:\S+ ){0,2}?support (?:for|of)\b",
+    r"\bsupport for .{1,40} (?:dropped|removed)",
+    r"\b(?:drop(?:s|ped|ping)?|remove[ds]?) \S+ v?\d\S* support\b",
 )
-HARMLESS = re.compile(
-    r"\b(?:unused|uses? of|usages? of|not needed|unnecessary|unneeded|redundant|dead code|duplicated?|typos?|readme"
-    r"|docs?|documentation|tests?|ci"
-    r"|comments?|examples?|lint\w*|internal(?:ly)?|workaround|useless|extraneous|spurious|warnings?)\b",
-    re.IGNORECASE,
+FADING = _any(r"\b(?:is|are|was|were|been|now|as) (?:now |also |an? )?deprecated\b|deprecation warning")
+HARMLESS = _any(
+    r"\b(?:unused|uses? of|usages? of|not needed|unnecessary|unneeded|redundant|useless|extraneous|spurious)\b",
+    r"\b(?:duplicated?|typos?|readme|docs?|documentation|tests?|ci)\b",
+    r"\b(?:dead code|comments?|examples?|internal(?:ly)?|warnings?)\b",
 )
-BEHAVIOUR = re.compile(
-    r"\bno longer\b|\bany ?more\b|\brenam(?:e[ds]?|ing)\b|\bmoved? (?:to|into|from)\b|\breplaced (?:by|with)\b| (?:->"
-    r"|→) |\bnow (?:\w+ly |always |only )?(?:raise|throw|return|require|reject|default|error|fail|refuse|panic|ignore"
-    r"|take|expect|need)"
-    r"|\b(?:raises?|throws?) (?:an? )?\w*(?:error|exception)|\b(?:is|are) (?:now )?(?:an error|required)\b"
-    r"|\bmust now\b|\bnow must\b"
-    r"|\b(?:chang|switch|updat)\w+ (?:the )?(?:\S+ )?defaults?\b|\bdefaults? (?:\S+ ){0,6}?(?:is now|are now|changed)"
-    r"|\bby default,? instead\b|\b(?:disabled|enabled|off) by default\b|\bswitch(?:es|ed)? from\b"
-    r"|\bminimum (?:\w+ ){0,3}version|\bmsrv\b|\brequires? (?:at least )?\S+ (?:>=? ?)?v?\d"
-    r"|\bbehaviou?r (?:change|has changed|is now)|\bchange[ds]? (?:the |in )?behaviou?r"
-    r"|\bnow\b[^.]{0,80}\b(?:instead of|rather than|does not)\b"
-    r"|^(?!.*\b(?:if|when)\b)\S+ (?:does|do|will) not\b|\bdisallow|\bforbid",
-    re.IGNORECASE,
-)
-UNSUPPORTED = re.compile(
-    r"\b(?:drop(?:s|ped|ping)?|remove[ds]?) (?:\S+ ){0,3}?support\b|\bsupport for .{1,40} (?:dropped|removed)", re.I
+BEHAVIOUR = _any(
+    # What no longer crashes or warns breaks nobody.
+    r"\bno longer\b(?! (?:crash|fail|warn|hang|leak|emit|trigger|display|cause|need|incorrectly))",
+    r"(?<!crash )(?<!fail )\bany ?more\b|\bdisallow(?:s|ed)?\b|\bforbids?\b",
+    r"^(?!.*\b(?:if|when)\b)\S+ (?:does|do|will) not\b",
+    r"\brenam(?:e[ds]?|ing)\b|\bmoved? (?:to|into|from)\b|\breplaced (?:by|with)\b| (?:->|→) ",
+    r"\bnow (?:\w+ly |always |only )?(?:raise|throw|return|require|reject|default|error|fail|refuse|panic)",
+    r"\bnow (?:take|need|must|ignore|expect)|\bmust now\b|\bnow\b[^.]{0,80}\b(?:instead of|rather than|does not)\b",
+    r"\b(?:raises?|throws?) (?:an? )?\w*(?:error|exception)|\b(?:is|are) (?:now )?(?:an error|required)\b",
+    r"\b(?:chang|switch|updat)\w+ (?:the )?(?:\S+ )?defaults?\b|\bdefaults? (?:\S+ ){0,6}?(?:is now|are now|changed)",
+    r"\bby default,? instead\b|\b(?:disabled|enabled|off) by default\b|\bswitch(?:es|ed)? from\b",
+    r"\bminimum (?:\w+ ){0,3}version|\bmsrv\b|\brequires? (?:at least )?\S+ (?:>=? ?)?v?\d",
+    r"\bbehaviou?r (?:change|has changed|is now)|\bchange[ds]? (?:the |in )?behaviou?r",
 )
 LEAD_CHARS = 400
 
@@ -212,6 +213,8 @@ def classify(said: str, above: Kind | None, *, guide: bool = False) -> Kind:
         return "breaking"
     if "removed" in (own, above) and (above not in ("fixed", "other", "security") or UNSUPPORTED.search(said[:100])):
         return "removed"
+    if above == "deprecated" and own == "added" and "deprecat" not in said.lower():
+        return own
     if own == "security" or (own == "deprecated" and above in (None, "added", "changed")):
         return own
     return above or ("breaking" if guide else own or "changed")

@@ -11,12 +11,16 @@ from functools import lru_cache
 from typing import Any
 
 from ingest.errors import DeskError
-from ingest.reading.inline import escape
 
 MAX_PAGES = 5000
 MAX_UNPACKED_BYTES = 100_000_000
 HEADING_SCALE = 1.12
 """Type this much larger than the body's is a heading: the smallest step in common styles is 1.17."""
+
+
+def _escape(text: str) -> str:
+    """Keeps what Markdown would take for a tag or a heading. People type its other marks and mean them."""
+    return re.sub(r"(`[^`]{1,200}+`)|<|^#", lambda match: match[1] or f"\\{match[0]}", text)
 
 
 @lru_cache(maxsize=1)
@@ -66,13 +70,10 @@ def _laid_out(lines: list[tuple[str, float]]) -> Iterator[str]:
     width = max(len(text) for text, _ in lines)
     above = ""
     for text, size in lines:
-        if size in levels:
-            text = f"{'#' * (levels.index(size) + 1)} {text}"
-        elif text.startswith("#"):
-            text = f"\\{text}"
+        text = f"{'#' * (levels.index(size) + 1)} {text}" if size in levels else _escape(text)
         if above and not text[0].islower() and (above.endswith(".") or len(above) < width * 0.7):
             yield ""
-        yield text.replace("<", "\\<")
+        yield text
         above = text
 
 
@@ -105,7 +106,7 @@ def _runs(element: Any) -> list[Any]:
 
 def _paragraph(paragraph: Any, styles: dict[str, str]) -> str:
     runs = _runs(paragraph)
-    text = escape(" ".join("".join(run.text for run in runs).split()))
+    text = _escape(" ".join("".join(run.text for run in runs).split()))
     style = styles.get(paragraph.style, "")
     if not text or style.startswith("toc "):
         return ""
@@ -124,4 +125,4 @@ def _paragraph(paragraph: Any, styles: dict[str, str]) -> str:
 
 def _table_row(row: Any) -> str:
     cells = (" ".join("".join(run.text for run in _runs(p)) for p in cell.xpath(".//w:p")) for cell in row.tc_lst)
-    return escape(" | ".join(" ".join(cell.split()) for cell in cells if cell.strip()))
+    return _escape(" | ".join(" ".join(cell.split()) for cell in cells if cell.strip()))

@@ -122,7 +122,7 @@ def _label_level(block: Block, following: Block | None, place: Place, finder: Re
     if CALLOUT.match(text) or (place.topical and place.level < LABEL_LEVEL and not heads_list):
         return 0
     if is_group(text):
-        return LABEL_LEVEL if (block.bold or heads_list) and any(map(str.isalpha, text)) else 0
+        return LABEL_LEVEL if (block.bold or heads_list or text.endswith(":")) and any(map(str.isalpha, text)) else 0
     marked = block.bold or (heads_list and text.endswith(":") and len(text.split()) <= 2)
     return LABEL_LEVEL if marked and (not place.topical or place.level == LABEL_LEVEL) else 0
 

@@ -86,7 +86,7 @@ class ReleaseFinder:
             rest = ""
         if "." not in first[2]:
             alone = self.notes and text.strip() == first[2] and len(first[2]) != len("2024")
-            opens = not within and not rest and (alone or dated or (marked and self.notes))
+            opens = not within and not rest and first[2] != "0" and (alone or dated or (marked and self.notes))
         elif dated:
             opens = True
         elif within:

@@ -4,7 +4,6 @@ import re
 from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 
-from ingest.passage import Kind
 from ingest.reading import names
 from ingest.reading.blocks import Block
 from ingest.reading.config import FolderConfig
@@ -29,8 +28,8 @@ class Subject:
 
 def subject_of(source: str, text: str, front: dict[str, str], start: list[Block], folder: FolderConfig) -> Subject:
     """`start` is the file's opening blocks."""
-    headings = [block for block in start if block.type == "heading"]
-    first = headings[0] if headings and headings[0] in start[:3] else None
+    headings = [block for block in start if block.type == "heading" and block.text]
+    first = headings[0] if headings and any(block is headings[0] for block in start[:3]) else None
     titles = [title for title in (front.get("title"), first and first.text, front.get("description")) if title]
     title = titles[0] if titles else ""
 
@@ -51,7 +50,7 @@ def subject_of(source: str, text: str, front: dict[str, str], start: list[Block]
     if first and finder.in_heading(first.text) and any(finder.in_heading(block.text) for block in peers):
         titles, first = [title for title in titles if title != first.text], None
     root = _root(source, titles, version, finder)
-    if first and _is_title(first, titles[0], root, finder):
+    if first and _is_title(first, title, root, finder):
         root = replace(root, headings=(first.text,), line=first.first)
         root = root if finder.notes else replace(root, topics=(first.text,), topical=True)
     else:
@@ -97,7 +96,7 @@ def _root(source: str, titles: list[str], version: str | None, finder: ReleaseFi
     path = PurePosixPath(source)
     about = [*titles[:1], *(re.sub(r"[-_]", " ", name) for name in (path.stem, path.parent.name))]
     guide = bool(titled and titled.guide) or any(GUIDE.search(name) for name in about)
-    kind: Kind | None = next((kind for name in about if (kind := heading_kind(name)) and not GUIDE.search(name)), None)
+    kind = next(filter(None, (heading_kind(name) for name in about if not GUIDE.search(name))), None)
     return Place(
         release=Release((version,), guide),
         kind=kind if kind in ("breaking", "removed", "deprecated", "added") else None,
