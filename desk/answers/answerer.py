@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
-from desk.answers.catalog import Catalog, exact, is_up_to, spelling
+from desk.answers.catalog import Catalog, exact, is_up_to, series, spelling
 from desk.answers.checklist import checklist, written
 from desk.answers.history import Related, related
 from desk.answers.quoting import Quotation
@@ -238,12 +239,14 @@ class Edition:
 
 
 def _covers(page: Passage, asked: Understanding) -> bool:
-    """Whether a page is no release's, and names the packages, versions and advisories that were asked about."""
-    said = spelling(" ".join((*page.headings, page.text)))
-    versions = [
-        version for scope in asked.scopes if not asked.unknown and (version := scope.to_version or scope.running)
-    ]
-    return not page.version and all(spelling(name) in said for name in (*asked.unknown, *versions, *asked.advisories))
+    """Whether a page is no release's, and names the packages, series and advisories that were asked about."""
+    said = " ".join((*page.headings, page.text))
+    wanted = [] if asked.unknown else [series(v) for scope in asked.scopes if (v := scope.to_version or scope.running)]
+    return (
+        not page.version
+        and all(spelling(name) in spelling(said) for name in (*asked.unknown, *asked.advisories))
+        and set(wanted) <= set(map(series, re.findall(r"\d[\d.]*", said)))
+    )
 
 
 def _contenders(ranked: Sequence[Match]) -> list[Match]:

@@ -56,6 +56,8 @@ def _read(path: Path) -> tuple[Callable[[Path, str], Pins], dict[str, tuple[str,
         # Listed once for each platform or framework, a package counts at its newest, whatever their order.
         if key not in pins or version_key(version or "") > version_key(pins[key][1] or ""):
             pins[key] = name, version
+    if pins and not any(version for _, version in pins.values()):
+        raise DeskError(f"{path} gives no versions. Compare `pip freeze` output, or Directory.Packages.props.")
     return reader, pins
 
 

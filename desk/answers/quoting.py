@@ -84,7 +84,8 @@ class Quotation:
 
     def _place(self, passage: Passage, repeats: tuple[str, ...] = ()) -> str:
         if not passage.version:
-            return f"**{release_name(passage)}**"
+            name = release_name(passage)
+            return "the documentation" if passage.text.startswith(name) or not passage.headings else f"**{name}**"
         details = [LABELS[passage.kind]] if passage.kind in LABELS else []
         if not numbers(passage.version):
             return f"the notes on **{passage.package}** changes that are not released yet"

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 from desk.answers.message import sentences
 from desk.answers.ranking import Match, entry_of
@@ -14,6 +15,7 @@ from ingest.terms import name_terms, text_terms, word_terms
 # Evidence is the similarity, plus or minus the terms below. docs/answers.md says how they were chosen.
 SHARED, MAX_SHARED = 0.1, 3
 """For each rare word that the question and the passage have in common."""
+PHRASE = 0.0
 MARGIN, MAX_MARGIN, RIVAL = 0.5, 0.6, 3
 """For how far the passage scores above the fourth entry after it."""
 UNHEARD, SHORT = 0.6, 6
@@ -59,16 +61,21 @@ def weigh(asked: Understanding, ranked: Sequence[Match], vocabulary: Vocabulary)
     shared = sum(map(credit, words))
     absent = list(filter(is_absent, words))
     names = [word for word in absent if _is_name(word, asked)]
-    questions = " ".join(sentence for sentence in sentences(asked.topic) if sentence.endswith("?"))
+    questions = " ".join(part.rpartition(", ")[2] for part in sentences(asked.topic) if part.endswith("?"))
     is_short = len(words) <= SHORT
     evidence = (
         max(match.similarity for match in parts)
         + SHARED * min(shared, MAX_SHARED)
+        + PHRASE * bool(_pairs(asked.topic) & _pairs(lead.passage.text))
         + MARGIN * min(lead.score - (rivals[: RIVAL + 1][-1].score if rivals else 0), MAX_MARGIN)
         - UNHEARD * len(absent) / len(words) * min(1, SHORT / len(words))
-        - STRANGER * any(is_short or name in questions for name in names)
+        - STRANGER * any(name in (questions or asked.topic * is_short) for name in names)
     )
     return Support(evidence, tuple(word.removesuffix("'s") for word in (names or absent * is_short)[:4]))
+
+
+def _pairs(text: str) -> set[tuple[int, int]]:
+    return set(pairwise(term for word in content_words(text) for term in name_terms(word)))
 
 
 def _is_name(word: str, asked: Understanding) -> bool:

@@ -9,6 +9,7 @@ from desk.answers.mentions import (
     Subject,
     Token,
     in_traces,
+    is_platform,
     is_upgraded_stranger,
     range_start,
     subjects,
@@ -17,7 +18,7 @@ from desk.answers.mentions import (
 )
 from desk.answers.message import bounded, essence, prose, sentences
 from desk.answers.records import Intent, Overrides, Scope, Understanding
-from desk.answers.wording import CHANGE_WORDS, LIST_WORDS, content_words
+from desk.answers.wording import CHANGE_WORDS, LIST_WORDS, OURS, content_words
 from ingest.errors import UsageError
 from ingest.terms import word_set, words
 from ingest.versions import VERSION, is_prerelease, version_key
@@ -59,6 +60,7 @@ TO_NEWEST = re.compile(r"\b(?:latest|newest|(?:if|when) (?:we|I) (?:upgrade|upda
 VAGUE_FAULT = re.compile(r"\b(?:broke|broken|bugs?|problems?|issues?|working|work|help|fixed|fix)\b", re.I)
 
 ARRIVING = CHANGE_WORDS | word_set("since after before now")
+SETTING = OURS | word_set("os platform environment runtime run running use using")
 STAYING = word_set("on with using and but")
 LEAVING = word_set("from worked fine previously off")
 FRAMING = CHANGE_WORDS | word_set("""
@@ -124,7 +126,14 @@ def _topic(question: str, tokens: list[Token], versions: set[str], scopes: list[
             kept.append(question[start : token.start].rstrip(" =<>~^@("))
             start = token.end
     rest = "".join([*kept, question[start:]])
-    return " ".join(sentence.strip(" ,:") for sentence in sentences(rest) if content_words(sentence))
+    said = [sentence.strip(" ,:") for sentence in sentences(rest) if content_words(sentence)]
+    return " ".join([sentence for sentence in said if not _is_setting(sentence)] or said)
+
+
+def _is_setting(sentence: str) -> bool:
+    """Whether a sentence only lists what the software runs on."""
+    named = [word for word in content_words(sentence) if word.lower() not in SETTING and not word[0].isdigit()]
+    return not sentence.endswith("?") and all(map(is_platform, named))
 
 
 def identifiers(text: str, catalog: Catalog) -> tuple[str, ...]:
