@@ -25,6 +25,8 @@ from pathlib import Path
 from statistics import median, quantiles
 from typing import Any
 
+from measure import DESK, read_lines
+
 from desk import Desk
 
 MAX_PAGE_RATIO = 5
@@ -56,7 +58,7 @@ class Client:
 
 @contextmanager
 def serve(home: Path) -> Iterator[tuple[int, str]]:
-    command = [sys.executable, "-c", "from desk.cli.main import main; main()", "serve", "--port", "0"]
+    command = [str(DESK), "serve", "--port", "0"]
     with subprocess.Popen(command, env=os.environ | {"DESK_HOME": str(home)}, stdout=subprocess.PIPE) as process:
         try:
             assert process.stdout
@@ -152,10 +154,6 @@ def _spread(times: list[float]) -> dict[str, float]:
     return {"median": round(median(times), 1), "p95": round(slow, 1), "samples": len(times)}
 
 
-def _lines(path: Path) -> list[dict[str, Any]]:
-    return [json.loads(line) for line in path.read_bytes().splitlines() if line.strip()]
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     for name in ("docs", "tickets", "questions"):
@@ -168,12 +166,13 @@ def main() -> None:
     for name in [name for name in os.environ if name.startswith("DESK_")]:
         del os.environ[name]
     os.environ["DESK_CHAT_MODEL"] = "none"
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # as the command does, so that both sides of `ask` are alike
 
     tickets = [
         {"subject": row.get("subject"), "body": f"{row['body']}\n\nRef {number}", "requester": row.get("requester")}
-        for number, row in enumerate(islice(cycle(_lines(options.tickets)), options.count))
+        for number, row in enumerate(islice(cycle(read_lines(options.tickets)), options.count))
     ]
-    result = measure(options.docs, tickets, [row["question"] for row in _lines(options.questions)], options.clients)
+    result = measure(options.docs, tickets, [row["question"] for row in read_lines(options.questions)], options.clients)
     targets = {
         "each ticket triaged once": result["triaged_once"] == options.count,
         "every request succeeded": max(result["statuses"]) < 300,

@@ -38,6 +38,8 @@ def serve(
         console.say(f"Sign in: {link}\nThe link holds a staff token, which also opens the API. It is shown only once.")
     else:
         console.say("Sign in with your token. `desk token create NAME` makes a new one.")
+    if not server.is_loopback:
+        console.notice("Other machines can reach it. Put it behind HTTPS, and name its host in DESK_ALLOWED_HOSTS.")
     for number in (signal.SIGINT, signal.SIGTERM):
         # Uvicorn raises the signal again once it has stopped, which would otherwise cut off the work in hand.
         signal.signal(number, lambda *_: server.stop())

@@ -15,6 +15,7 @@ from desk.web.api import knowledge, tickets
 from desk.web.context import TheDesk
 from desk.web.guard import SCHEMA, Guard, host_name
 from desk.web.pages import ask, queue, reference, signin, sources, stats, ticket
+from desk.web.precedence import PagesFirst
 from desk.web.render import STATIC
 from ingest.errors import DeskError
 
@@ -58,9 +59,11 @@ def create_app(desk: Desk, announce: Callable[[int], None], hosts: Collection[st
     )
     app.state.desk, app.state.announce = desk, announce
     app.state.writer = ThreadPoolExecutor(1, "Storing")
+    # A chat model can hold a question for minutes, so questions do not take the threads that pages need.
+    app.state.askers = ThreadPoolExecutor(16, "Asking")
 
     refused = {"model": problems.Problem, "description": "Refused. `detail` names the cause and the fix."}
-    for api in (tickets, knowledge):
+    for api in (knowledge, tickets):
         app.include_router(api.router, prefix="/api", responses={"4XX": refused})
     for pages in (queue, ticket, ask, sources, stats, reference, signin):
         app.include_router(pages.router, include_in_schema=False)
@@ -73,6 +76,7 @@ def create_app(desk: Desk, announce: Callable[[int], None], hosts: Collection[st
         host_name(each.strip(" /").rpartition("://")[2]) for each in (*hosts, *desk.settings.allowed_hosts.split(","))
     }
     app.add_middleware(Guard, desk.tokens, set(filter(None, names)), desk.settings.requests_per_minute)
+    app.add_middleware(PagesFirst, desk.database)
 
     derive = app.openapi
 

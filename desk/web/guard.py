@@ -104,7 +104,8 @@ class Guard:
             token = await run_in_threadpool(self._identify, request)
 
         if token is None:
-            self.strangers.count(request.client and request.client.host)
+            # Each open path has its own count, so that a client with a bad token cannot fail a health check.
+            self.strangers.count((request.client and request.client.host, path in OPEN_PATHS and path))
             if path in OPEN_PATHS:
                 return self.app
             if is_api(request) or request.method != "GET":

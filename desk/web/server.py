@@ -27,8 +27,11 @@ class Server:
             self._socket = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
         except (OSError, TypeError) as error:
             raise DeskError(f"Cannot listen on {host} port {port}: {error}. Give another --port or --host.") from error
+        # Asyncio does this only for sockets of its own. Without it, a reply's body can wait 40 ms behind its head.
+        self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         address, port = self._socket.getsockname()[:2]
         name = "localhost" if ip_address(address).is_unspecified else f"[{host}]" if ":" in host else host
+        self.is_loopback = ip_address(address).is_loopback
         self.url = f"http://{name}:{port}"
         config = uvicorn.Config(
             create_app(desk, self._worker.announce, [name]),

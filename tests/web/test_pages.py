@@ -4,6 +4,7 @@ from datetime import date, timedelta
 
 import pytest
 
+from desk import Desk
 from desk.tickets.reports.records import Day
 from desk.tickets.ticket import NewMessage, NewTicket
 from desk.web.pages.stats import ticks
@@ -116,6 +117,15 @@ def test_a_citation_opens_the_cited_lines_of_a_long_windows_file(desk, connect, 
     page = client.get(address.replace("&amp;", "&")).text
     assert re.findall(r'class="cited">([^<]*)<', page) == [entry]
     assert "Earlier lines" in page and "Widget changelog" not in page
+
+
+@pytest.mark.ollama
+def test_a_real_models_words_stream_before_the_checked_answer(ollama, stocked, connect):
+    with Desk(chat_model="ollama:smollm2-135m") as desk:
+        stream = connect(desk, "ana").post("/ask", data={"q": "What replaces ReactDOM.findDOMNode in React 19?"})
+    *provisional, final = map(json.loads, stream.text.splitlines())
+    assert provisional and all(set(line) == {"text"} for line in provisional)
+    assert "findDOMNode" in final["html"] and "/documents/" in final["html"]
 
 
 def test_the_checklist_sources_and_gaps_are_shown(stocked, staff):

@@ -1,8 +1,10 @@
 """Asking, searching, upgrade checklists, sources and statistics."""
 
+import asyncio
+from functools import partial
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Query, Response
+from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import JSONResponse
 from pydantic import BaseModel, Field
 
@@ -70,9 +72,10 @@ class Checklist(Page[Passage]):
 
 
 @router.post("/ask", response_model=Answer)
-def ask(asked: Question, desk: TheDesk) -> Response:
+async def ask(asked: Question, request: Request, desk: TheDesk) -> Response:
     """Answer from the documents with citations, or decline."""
-    answer = desk.ask(asked.question, overrides=asked.overrides, conversation=asked.conversation)
+    asking = partial(desk.ask, asked.question, overrides=asked.overrides, conversation=asked.conversation)
+    answer = await asyncio.get_running_loop().run_in_executor(request.app.state.askers, asking)
     return JSONResponse({"id": asked.id, **answer.as_json()})
 
 

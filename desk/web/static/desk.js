@@ -128,6 +128,8 @@ document.addEventListener("click", (event) => {
   if (target?.matches("a[href^='/documents/'][href*='first=']") && !(event.ctrlKey || event.metaKey || event.shiftKey)) {
     event.preventDefault();
     openSource(target.href).catch((error) => toast(error.message));
+  } else if (target?.matches(".back[href='/']")) {
+    target.search = sessionStorage.queue ?? "";
   } else if (target?.id === "theme") {
     const root = document.documentElement.dataset;
     const dark = root.theme ? root.theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
@@ -181,4 +183,5 @@ if (linked && one("#signin")) {
   one("#token").value = linked;
   one("#signin").submit();
 }
+if (one(".filters")) sessionStorage.queue = location.search; // a ticket leads back to the same view and filters
 if (one("[data-live]")) follow();
