@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from desk.cli import console
+from desk.cli.tickets import print_row
 from ingest.errors import DeskError, UsageError
 
 if TYPE_CHECKING:
@@ -58,12 +59,13 @@ def import_tickets(
     with _readable_twice(file) as path:
         report = import_file(desk.tickets, path, options)
     _show(report)
-    for ticket in desk.triage.run_many(report.ids) if report.ids else ():
+    for ticket in desk.triage.run_many(report.ids):
         if as_json:
             console.emit(ticket.as_json())
         else:
-            outcome = "history" if ticket.history else ticket.route or ticket.status
-            console.say(f"{ticket.id:>6}  {outcome:7}  {ticket.severity or '':6}  {ticket.title}")
+            print_row(ticket)
+    if desk.triage.notice:
+        console.notice(desk.triage.notice)
     if report.skipped:
         raise DeskError(
             f"{len(report.skipped):,} could not be imported, starting with {report.skipped[0].place}. "

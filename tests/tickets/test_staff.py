@@ -58,6 +58,15 @@ def test_a_reply_becomes_knowledge_only_when_promoted(stocked):
     assert ask("di@example.com").answer is None
 
 
+def test_a_promoted_reply_answers_for_a_package_that_has_no_notes(stocked):
+    question = "We upgraded leftpadder from 2.0 to 3.0 and now the build fails with ERR_PAD_WIDTH."
+    knowledge = "In leftpadder 3.0 the width must be given, or the build fails with ERR_PAD_WIDTH. Pass width=80."
+    first = stocked.triage.submit(NewTicket(question, "leftpadder 3 breaks the build"))
+    assert first.route == "human"
+    stocked.staff.promote(first.id, knowledge)
+    assert knowledge in stocked.triage.submit(NewTicket(question)).answer
+
+
 def test_a_requesters_address_is_not_passed_on_to_others(desk):
     own, other = stored(desk, subject="Sign-in"), stored(desk, requester="bo@example.com")
     with pytest.raises(UsageError, match="must not see"):

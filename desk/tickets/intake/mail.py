@@ -8,7 +8,8 @@ from datetime import UTC, datetime
 from email import message_from_bytes, policy
 from email.message import Message
 from email.utils import parseaddr, parsedate_to_datetime
-from typing import Literal
+from itertools import count
+from typing import Any, Literal
 
 from desk.tickets.intake.dates import YEARS
 from desk.tickets.intake.mailtext import decode, text_of
@@ -19,12 +20,12 @@ from ingest.errors import DeskError
 
 MAX_MAIL = 50 * 2**20
 MAX_HEADER = 20_000
+MAX_CONTENT_HEADER = 4000
 MAX_PARTS = 2000
-"""Counted by their Content-Type lines before parsing, whose time grows with the lines times the nesting."""
+MAX_NESTING = 30
 
 MESSAGE_ID = re.compile(r"<[^<>\s]{1,400}>")
 RETURNED_ID = re.compile(rb"^[ >]{0,4}Message-ID:\s{0,20}(<[!-;=?-~]{1,400}>)", re.IGNORECASE | re.MULTILINE)
-CONTENT_TYPE = re.compile(rb"^content-type:", re.IGNORECASE | re.MULTILINE)
 DAEMON = re.compile(r"(mailer-daemon|postmaster)\b", re.IGNORECASE)
 NO_REPLY = re.compile(r"(no|do[-_.]?not)[-_.]?reply|^bounces?[-+@]", re.IGNORECASE)
 AUTOMATIC_SUBJECT = re.compile(
@@ -72,12 +73,10 @@ def read_mail(raw: bytes, own_address: str | None = None) -> Mail:
     """Raises UnreadableMail."""
     if len(raw) > MAX_MAIL:
         raise UnreadableMail(f"it is over {MAX_MAIL >> 20} MB")
-    if len(CONTENT_TYPE.findall(raw)) > MAX_PARTS:
-        raise UnreadableMail(f"it has over {MAX_PARTS} parts")
     try:
         return _read(raw, requester_key(own_address) if own_address else None)
-    except UnreadableMail:
-        raise
+    except DeskError as error:
+        raise UnreadableMail(str(error)) from error
     # The standard parser answers malformed input with many kinds of error, and one mail must not stop the rest.
     except Exception as error:
         raise UnreadableMail(f"it is malformed ({type(error).__name__})") from error
@@ -92,11 +91,29 @@ def unreadable_mail(raw: bytes, why: str) -> Mail:
     return Mail(raw if len(raw) <= MAX_MAIL else b"", "Unreadable mail", text)
 
 
+class _Part(Message):
+    """Bounds the parser, whose time is quadratic in a Content header, and grows with the lines times the nesting."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        self.depth = 0
+        self.numbers = count(2)
+
+    def set_raw(self, name: str, value: str) -> None:
+        super().set_raw(name, value[: MAX_CONTENT_HEADER if name.lower().startswith("content-") else MAX_HEADER])
+
+    def attach(self, payload: Any) -> None:
+        payload.depth, payload.numbers = self.depth + 1, self.numbers
+        if payload.depth > MAX_NESTING or next(self.numbers) > MAX_PARTS:
+            raise UnreadableMail(f"it has over {MAX_PARTS} parts, or they are nested over {MAX_NESTING} deep")
+        super().attach(payload)
+
+
 def _read(raw: bytes, own_address: str | None) -> Mail:
-    message = message_from_bytes(raw.removeprefix(codecs.BOM_UTF8).lstrip())
+    message = message_from_bytes(raw.removeprefix(codecs.BOM_UTF8).lstrip(), _Part)
     headers: dict[str, str] = {}
     for header, value in message.raw_items():
-        unfolded = " ".join(decode(value[:MAX_HEADER].encode("ascii", "surrogateescape")).split())
+        unfolded = " ".join(decode(value.encode("ascii", "surrogateescape")).split())
         headers.setdefault(header.lower(), clean(unfolded))
     if headers.keys().isdisjoint(("from", "subject")):
         raise UnreadableMail("it has no From or Subject header. Save it as .eml or mbox from the mail program")

@@ -1,14 +1,22 @@
 """The text that a mail's writer meant to be read."""
 
+import codecs
 import re
 from collections.abc import Mapping
 from contextlib import suppress
 from email import policy
 from email.message import Message
 
+from ingest.errors import DeskError
+
 BLOCKS = {"p", "div", "tr", "li", "pre", "blockquote", "table", "ul", "ol", "hr", "h1", "h2", "h3", "h4", "h5", "h6"}
 UNSEEN = {"head", "script", "style", "template"}
 MAX_QUOTE_DEPTH = 5
+# The parser searches every open tag for each closing one.
+MAX_HTML_DEPTH = 1000
+HTML_CHUNK = 2**14
+# Python would accept these as charsets, and take quadratic time over them.
+NOT_CHARSETS = ("punycode", "idna")
 ATTRIBUTION = re.compile(r"@|\b(wrote|writes|schrieb|a écrit|escribió|ha scritto|schreef|escreveu)\b")
 
 
@@ -16,7 +24,8 @@ def decode(data: bytes, declared: str | None = None) -> str:
     """Mail often declares the wrong charset. Bytes above 127 that are valid UTF-8 are hardly ever anything else."""
     for charset in (None if data.isascii() else "utf-8", declared):
         with suppress(LookupError, ValueError):
-            return data.decode(charset or "")
+            if charset and codecs.lookup(charset).name not in NOT_CHARSETS:
+                return data.decode(charset)
     return data.decode("cp1252", "replace")
 
 
@@ -67,7 +76,8 @@ def _html_text(html: str) -> str:
 
     reader = _HtmlReader()
     parser = etree.HTMLParser(target=reader, huge_tree=True)
-    parser.feed(html.replace("\0", "") or " ")
+    for start in range(0, len(html) + 1, HTML_CHUNK):
+        parser.feed(html[start : start + HTML_CHUNK].replace("\0", ""))
     parser.close()
     return re.sub(r"\n{3,}", "\n\n", "\n".join(reader.lines)).strip()
 
@@ -80,6 +90,7 @@ class _HtmlReader:
         self._line: list[str] = []
         self._open = dict.fromkeys((*UNSEEN, "pre", "blockquote"), 0)
         self._link = ""
+        self._depth = 0
 
     def start(self, tag: str, attributes: Mapping[str, str]) -> None:
         if tag == "a":
@@ -102,6 +113,9 @@ class _HtmlReader:
         self._flush()
 
     def _edge(self, tag: str, step: int) -> None:
+        self._depth += step
+        if self._depth > MAX_HTML_DEPTH and step > 0:
+            raise DeskError(f"its HTML is nested over {MAX_HTML_DEPTH} deep")
         if tag in BLOCKS:
             self._flush()
         elif tag in ("td", "th"):

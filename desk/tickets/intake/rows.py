@@ -8,7 +8,7 @@ from pathlib import Path
 
 from desk.tickets.intake.dates import DateOrder, find_order, read_date
 from desk.tickets.intake.records import ImportOptions, Skipped
-from desk.tickets.intake.table import Row, read_table
+from desk.tickets.intake.table import Row, name_key, read_table
 from desk.tickets.ticket import NewMessage, NewTicket, requester_key
 from ingest.errors import UsageError
 
@@ -77,7 +77,7 @@ class _Survey:
             self.prose = next((name for name, text in texts if text.count(" ") >= PROSE_WORDS), None)
         if len(self.unread) < 20:
             self.unread |= dict.fromkeys(row.unread)
-        if row["status"] and _word(row["status"]) not in OPEN and not _is_closed(row, self.options):
+        if row["status"] and name_key(row["status"]) not in OPEN and not _is_closed(row, self.options):
             self.statuses |= {row["status"][:40]: None} if len(self.statuses) < 20 else {}
         return [(row.place, row["created"]), (row.place, row["resolved"])]
 
@@ -93,13 +93,9 @@ class _Survey:
             yield f"Statuses taken as open: {', '.join(self.statuses)}. --closed STATUS imports one as history."
 
 
-def _word(status: str) -> str:
-    return "".join(filter(str.isalnum, status.casefold()))
-
-
 def _is_closed(row: Row, options: ImportOptions) -> bool:
-    status = _word(row["status"])
-    if options.history or status in CLOSED or status in map(_word, options.closed):
+    status = name_key(row["status"])
+    if options.history or status in CLOSED or status in map(name_key, options.closed):
         return True
     return status not in OPEN and any(map(str.isdigit, row["resolved"].strip("0")))
 

@@ -27,6 +27,8 @@ SEPARATORS = ",;\t|"
 NO_SEPARATOR = "\x1f"
 
 UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+# Normalising takes quadratic time over a run of combining marks. No writing has one this long.
+PILED_MARKS = re.compile(r"[^\w\s\0-\x7f]{64}")
 BETWEEN_ITEMS = re.compile(r"[\s,\[\]]*")
 # Numbers stay as written: they are ids here, and a long one would not survive as a float.
 DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda _: None, strict=False)
@@ -102,7 +104,8 @@ def parse_mapping(pairs: Iterable[str]) -> dict[str, str]:
 def clean(text: str) -> str:
     """One spelling for the same text, which both databases can store."""
     text = UNSTORABLE.sub(lambda found: "" if found[0] == "\0" else "\ufffd", text)
-    return unicodedata.normalize("NFC", text.replace("\r\n", "\n").replace("\r", "\n")).strip()
+    text = text.replace("\r\n", "\n").replace("\r", "\n").replace("\xa0", " ")
+    return (text if text.isascii() or PILED_MARKS.search(text) else unicodedata.normalize("NFC", text)).strip()
 
 
 class _Unreadable(Exception):
@@ -110,8 +113,9 @@ class _Unreadable(Exception):
 
 
 @lru_cache(maxsize=4096)
-def _key(header: str) -> str:
-    return "".join(filter(str.isalnum, unicodedata.normalize("NFKC", header).casefold())) or header.strip()
+def name_key(header: str) -> str:
+    """A header or a keyword, less its letter case and punctuation."""
+    return "".join(filter(str.isalnum, unicodedata.normalize("NFKC", header[:200]).casefold())) or header.strip()
 
 
 def _listed(headers: Iterable[str]) -> str:
@@ -129,28 +133,28 @@ class _Layout:
     ) -> None:
         if unknown := mapping.keys() - columns.keys():
             raise UsageError(f"--map names {min(unknown)!r}, which is not a field. Use {', '.join(columns)}.")
-        self.mapped = {_key(header): header for header in mapping.values() if header}
+        self.mapped = {name_key(header): header for header in mapping.values() if header}
         self.keys = {
-            name: [key for key in map(_key, headers or [name]) if key not in self.mapped]
+            name: [key for key in map(name_key, headers or [name]) if key not in self.mapped]
             for name, headers in columns.items()
-        } | {name: [_key(header)] if header else [] for name, header in mapping.items()}
+        } | {name: [name_key(header)] if header else [] for name, header in mapping.items()}
         self.known = {key for keys in self.keys.values() for key in keys}
         self.required = [(names,) if isinstance(names, str) else names for names in required]
 
     def lacking(self, headers: Iterable[str]) -> tuple[str, ...]:
         """The first required field, with its alternatives, that these headers do not give."""
-        keys = set(map(_key, headers))
+        keys = set(map(name_key, headers))
         return next((names for names in self.required if all(keys.isdisjoint(self.keys[name]) for name in names)), ())
 
     def check_mapped(self, headers: Sequence[str]) -> None:
-        if missing := self.mapped.keys() - set(map(_key, headers)):
+        if missing := self.mapped.keys() - set(map(name_key, headers)):
             raise UsageError(f"--map names the column {self.mapped[min(missing)]!r}. The file has: {_listed(headers)}.")
 
     def row(self, number: int, place: str, cells: Cells) -> Row:
         values: dict[str, list[str]] = {}
         unread = {}
         for header, value in cells:
-            if (key := _key(header)) in self.known:
+            if (key := name_key(header)) in self.known:
                 values.setdefault(key, []).extend(filter(None, [clean(value)]))
             elif value:
                 unread[header] = value
@@ -169,13 +173,14 @@ class _Layout:
 
 def _records(path: Path, stream: TextIO, layout: _Layout) -> Iterator[Record]:
     head = stream.read(HEAD).lstrip("\ufeff")
-    first = next(filter(None, map(str.strip, head.splitlines())), "")
+    first, second, *_ = [*islice(filter(None, map(str.strip, head.split("\n"))), 2), "", ""]
     if not first:
         raise _Unreadable("it is empty. Export it again.")
     suffix = path.suffix.lower()
     by_line = suffix in (".jsonl", ".ndjson")
     is_json = by_line or suffix == ".json" or (first[0] in "[{" and suffix not in (".csv", ".tsv"))
-    if is_json and (first == "{" or first[0] == "[" or not (by_line or first.endswith("}"))):
+    by_line |= first.endswith("}") or (second.endswith("}") and not first.endswith("["))
+    if is_json and (first == "{" or first[0] == "[" or not by_line):
         return _json_records(_json_items(head, stream), "item", layout)
     head += stream.readline(MAX_VALUE)
     lines = chain(io.StringIO(head, newline=""), iter(lambda: stream.readline(MAX_VALUE), ""))
@@ -191,7 +196,7 @@ def _find_header(head: str, layout: _Layout) -> tuple[str, int, list[str]]:
         above = 0
         for cells in islice(reader, MAX_TITLE_ROWS):
             filled = [cell[:200] for cell in cells if cell.strip()]
-            named = len(layout.known.intersection(map(_key, filled)))
+            named = len(layout.known.intersection(map(name_key, filled)))
             # Under a row as wide as itself, one familiar word is a value, such as the ticket type "Question".
             is_header = (named > 1 or len(filled) > above or above == 1) and not layout.lacking(filled)
             if is_header and (best is None or named > best[0]):
@@ -214,10 +219,10 @@ def _csv_records(head: str, lines: Iterator[str], layout: _Layout) -> Iterator[R
     separator, line, header = _find_header(head, layout)
     number = sum(1 for _ in csv.reader(islice(lines, line), delimiter=separator, skipinitialspace=True))
     width = max(index for index, name in enumerate(header, 1) if name.strip())
-    needed = {_key(name) for name in header} & {
+    needed = {name_key(name) for name in header} & {
         key for names in layout.required for n in names for key in layout.keys[n]
     }
-    shortest = max((index for index, name in enumerate(header, 1) if _key(name) in needed), default=0)
+    shortest = max((index for index, name in enumerate(header, 1) if name_key(name) in needed), default=0)
     taken: list[str] = []
     again: deque[str] = deque()
 

@@ -19,7 +19,7 @@ from ingest.embedding import Vectors
 TERM = np.dtype([("hash", "<u4"), ("weight", "<f2")])
 MAX_TERMS = 400
 MAX_MARKS = 40
-MAX_ENTRIES = 4
+MAX_ENTRIES = 10
 SUBJECT_WEIGHT = 1.5
 
 WORD = re.compile(r"\w+(?:[.-]\w+)*")
@@ -51,6 +51,7 @@ class Facts:
     """The releases that it moved to or runs, as "package major"."""
     entries: tuple[int, ...] = ()
     """Hashes of the release-note entries that answer it, best first."""
+    answered: bool = False
     names: frozenset[str] = frozenset()
     """Identifiers from code."""
     culprits: frozenset[str] = frozenset()
@@ -91,6 +92,7 @@ def fingerprint(
             if (version := scope.to_version or scope.running)
         ),
         entries=_entries(answer) if answer else (),
+        answered=bool(answer and answer.answered),
         names=_names(said) - packages,
         culprits=_names("\n".join([subject, *errors, *(found[0] for found in QUOTED_NAME.finditer(said))])) - packages,
         errors=frozenset(map(_error, errors)),

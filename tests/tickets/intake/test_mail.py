@@ -100,10 +100,27 @@ def test_only_a_closing_quotation_is_dropped():
         assert without_quoted_ending(whole) == whole
 
 
-def test_deep_nesting_is_refused():
-    nested = b"From: a@example.com\n" + b"Content-Type: message/rfc822\n\n" * 1500
-    with pytest.raises(UnreadableMail):
-        read_mail(nested)
+@pytest.mark.parametrize(
+    ("content_type", "body"),
+    [
+        ("message/rfc822", b"Content-Type: message/rfc822\n\n" * 100),
+        ("multipart/mixed; boundary=b", b"--b\n\nx\n" * 3000),
+        ("text/html", b"<div>" * 100_000 + b"</p>" * 100_000),
+    ],
+    ids=["nesting", "parts", "html"],
+)
+def test_mail_past_a_limit_is_refused(content_type, body):
+    with pytest.raises(UnreadableMail, match="over"):
+        read_mail(raw(body, content_type))
+
+
+@pytest.mark.parametrize("parameters", ['a="' + ";" * 10**6, "charset=punycode"], ids=["endless", "punycode"])
+def test_a_content_type_cannot_stall_the_parser(parameters):
+    assert read_mail(raw(b"words", f"text/plain; {parameters}")).text == "words"
+
+
+def test_empty_html_is_an_empty_text():
+    assert read_mail(raw(b"", "text/html")).text == ""
 
 
 @given(st.integers(0, 500), st.integers(0, 30), st.binary(max_size=30))
