@@ -2,12 +2,17 @@
 
 from importlib import import_module
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from sqlalchemy import URL, Connection, MetaData
+from sqlalchemy import URL, Connection, MetaData, inspect
 
 from desk.settings import Settings
 from ingest.database import Database, metadata
+from ingest.errors import DeskError
 from ingest.locks import ProcessLock
+
+if TYPE_CHECKING:
+    from alembic.config import Config
 
 REVISION = "0001"
 """The newest file in migrations/versions."""
@@ -18,10 +23,7 @@ POSTGRES_LOCK = 0x6465736B
 
 def all_tables() -> MetaData:
     for name in TABLE_MODULES:
-        try:
-            import_module(name)
-        except ModuleNotFoundError:
-            continue
+        import_module(name)
     return metadata
 
 
@@ -35,7 +37,7 @@ def open_database(settings: Settings) -> Database:
         # SQLite would let every user of the machine read the tickets. Its side files follow this one's mode.
         settings.database_file.touch(mode=0o600)
     database = Database(settings.database_url or sqlite_url(settings.database_file))
-    if True or stored_revision(database) != REVISION:
+    if stored_revision(database) != REVISION:
         with ProcessLock(settings.home / "schema.lock"):
             if database.is_sqlite:
                 with database.read() as connection:
@@ -55,11 +57,34 @@ def migrate(database: Database) -> None:
         if not database.is_sqlite:
             connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({POSTGRES_LOCK})")
         revision = _revision(connection)
-        all_tables().create_all(connection)
         if revision is None:
+            if taken := sorted(set(all_tables().tables) & set(inspect(connection).get_table_names())):
+                raise DeskError(
+                    f"Another program has a table named {taken[0]} in this database. "
+                    "Set DESK_DATABASE_URL to an empty database."
+                )
             # What the migrations would build, without the half second that importing Alembic takes.
+            all_tables().create_all(connection, checkfirst=False)
             connection.exec_driver_sql("CREATE TABLE alembic_version (version_num VARCHAR(32) NOT NULL PRIMARY KEY)")
             connection.exec_driver_sql(f"INSERT INTO alembic_version VALUES ('{REVISION}')")
+        elif revision != REVISION:
+            from alembic import command, util
+
+            try:
+                command.upgrade(migrations(connection), REVISION)
+            except util.CommandError as error:
+                raise DeskError(
+                    f"This data is in format {revision}, from a newer release or another program, and this release "
+                    f"reads up to {REVISION}. Nothing was changed. Upgrade the desk, or check DESK_DATABASE_URL."
+                ) from error
+
+
+def migrations(connection: Connection) -> "Config":
+    from alembic.config import Config
+
+    config = Config(attributes={"connection": connection})
+    config.set_main_option("script_location", "desk:migrations")
+    return config
 
 
 def _revision(connection: Connection) -> str | None:
