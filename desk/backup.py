@@ -84,7 +84,7 @@ def _replace(source: Connection, target: Connection) -> Copied:
         # In key order, so that a duplicate comes after the ticket that it points to.
         rows = source.execute(select(table).order_by(*table.primary_key).execution_options(yield_per=ROWS_AT_ONCE))
         for some in rows.mappings().partitions():
-            target.execute(insert(table), some)
+            target.execute(insert(table), [dict(row) for row in some])
         _advance_ids(target, table)
     # Running processes, and every index, tell by this that the rows are not the ones they knew.
     target.execute(delete(library_state))

@@ -8,6 +8,7 @@ from typing import Any
 
 import typer
 from typer.core import TyperGroup
+from typer.main import get_command_name
 
 from desk.cli import console
 from ingest.errors import DeskError, UsageError
@@ -22,6 +23,7 @@ SECTIONS = {
     "Running for a team": {"serve": "serve token", "worker": "worker", "mcp": "mcp", "storage": "backup restore move"},
 }
 MODULES = {name: module for section in SECTIONS.values() for module, names in section.items() for name in names.split()}
+HELP = ["--help", "-h"]
 
 
 class Sectioned(TyperGroup):
@@ -32,7 +34,7 @@ class Sectioned(TyperGroup):
                 formatter.write_dl([(name.ljust(13), self.commands[name].get_short_help_str(120)) for name in names])
 
 
-def application(command: str = "") -> typer.Typer:
+def application(command: str = "--help") -> typer.Typer:
     """The commands of the module that has `command`, or else all of them."""
     app = typer.Typer(
         cls=Sectioned,
@@ -41,10 +43,21 @@ def application(command: str = "") -> typer.Typer:
         add_completion=False,
         rich_markup_mode=None,
         pretty_exceptions_enable=False,
-        context_settings={"help_option_names": ["--help", "-h"], "max_content_width": 110},
+        context_settings={"help_option_names": HELP, "max_content_width": 110},
     )
     for module in [MODULES[command]] if command in MODULES else dict.fromkeys(MODULES.values()):
-        app.add_typer(import_module(f"desk.cli.{module}").app)
+        commands = import_module(f"desk.cli.{module}").app
+        app.add_typer(outline(commands) if command in HELP else commands)
+    return app
+
+
+def outline(commands: typer.Typer) -> typer.Typer:
+    """The names and descriptions alone, since reading every command's options would be a third of `--help`."""
+    app = typer.Typer()
+    for info in commands.registered_commands:
+        assert info.callback
+        app.command(info.name or get_command_name(info.callback.__name__), help=info.callback.__doc__)(lambda: None)
+    app.registered_groups = commands.registered_groups
     return app
 
 

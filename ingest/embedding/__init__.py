@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import TYPE_CHECKING, TypeAlias
@@ -42,7 +42,7 @@ class Embedder(ABC):
     def __init__(self, name: str) -> None:
         self.name = name
         """As in DESK_EMBEDDER. Vectors stored under different names are never compared."""
-        self._single = lru_cache(maxsize=256)(lambda text: self.embed([text])[0])
+        self._single: Callable[[str], Vectors] = lru_cache(maxsize=256)(lambda text: self.embed([text])[0])
 
     def prepare(self) -> None:  # noqa: B027
         """Load what `fits` needs, or raise DeskError."""

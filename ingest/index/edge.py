@@ -109,10 +109,10 @@ class EdgeIndex:
         draft = self._path.with_suffix(".new")
         shutil.rmtree(draft, ignore_errors=True)
         draft.mkdir()
-        config = edge.EdgeConfig(
-            vectors={DENSE: edge.EdgeVectorParams(dimensions, edge.Distance.Dot)},
-            sparse_vectors={KEYWORDS: edge.EdgeSparseVectorParams()},
-        )
+        # Every search scans its scope, since building a graph would cost a seventh of an ingest and treble its
+        # memory. A byte a number makes the scan three times as fast, and moves a cosine by about 0.0003.
+        dense = edge.EdgeVectorParams(dimensions, edge.Distance.Dot, datatype=edge.VectorStorageDatatype.Turbo8)
+        config = edge.EdgeConfig(vectors={DENSE: dense}, sparse_vectors={KEYWORDS: edge.EdgeSparseVectorParams()})
         shard = edge.EdgeShard.create(str(draft), config)
         for field in FILTER_FIELDS:
             shard.update(edge.UpdateOperation.create_field_index(field, edge.PayloadSchemaType.Keyword))
