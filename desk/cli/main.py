@@ -4,7 +4,7 @@ import gc
 import os
 import sys
 from importlib import import_module
-from typing import Any
+from typing import Annotated, Any
 
 import typer
 from typer.core import TyperGroup
@@ -34,17 +34,31 @@ class Sectioned(TyperGroup):
                 formatter.write_dl([(name.ljust(13), self.commands[name].get_short_help_str(120)) for name in names])
 
 
+def print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        console.say(f"desk {version('desk')}")
+        raise typer.Exit
+
+
+def options(
+    _: Annotated[bool, typer.Option("--version", callback=print_version, help="Show the version and exit.")] = False,
+) -> None:
+    """A local-first support desk that answers upgrade tickets from release notes."""
+
+
 def application(command: str = "--help") -> typer.Typer:
     """The commands of the module that has `command`, or else all of them."""
     app = typer.Typer(
         cls=Sectioned,
-        help="A local-first support desk that answers upgrade tickets from release notes.",
         no_args_is_help=True,
         add_completion=False,
         rich_markup_mode=None,
         pretty_exceptions_enable=False,
         context_settings={"help_option_names": HELP, "max_content_width": 110},
     )
+    app.callback()(options)
     for module in [MODULES[command]] if command in MODULES else dict.fromkeys(MODULES.values()):
         commands = import_module(f"desk.cli.{module}").app
         app.add_typer(outline(commands) if command in HELP else commands)

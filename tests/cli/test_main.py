@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 
@@ -30,3 +31,9 @@ def test_a_command_imports_only_what_it_needs(stocked, arguments, unwanted):
     program = "import sys; from desk.cli.main import run; assert not run(sys.argv[1:]); print(*sys.modules)"
     ran = subprocess.run([sys.executable, "-c", program, *arguments], capture_output=True, text=True, check=True)
     assert not unwanted & set(ran.stdout.splitlines()[-1].split())
+
+
+def test_the_help_describes_every_command_and_the_version_is_shown(cli):
+    shown = cli("--help").out
+    assert all(re.search(rf"^  {name} +[A-Z]\w+", shown, re.M) for name in MODULES)
+    assert re.fullmatch(r"desk \d+\.\d+\.\d+\n", cli("--version").out)
