@@ -76,6 +76,12 @@ def release_numbers(version: str) -> tuple[int, ...]:
     return tuple(map(int, match[2].split("."))) if match else ()
 
 
+def is_major(version: str) -> bool:
+    """Whether a release, or the one that it previews, opens a series: 3.0.0, or 0.7.0."""
+    numbers = version_key(version).release
+    return len(numbers) == 1 or (len(numbers) == 2 and not numbers[0])
+
+
 def is_prerelease(version: str) -> bool:
     stage = version_key(version).stage
     return bool(stage) and stage[0] < _FINAL

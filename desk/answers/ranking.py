@@ -14,6 +14,7 @@ from ingest import index
 from ingest.passage import Kind, Passage
 from ingest.search import Outline, Search
 from ingest.terms import code_term, word_terms
+from ingest.versions import is_major
 
 # How many hits of each kind are fused. A breaking change can rise from far down either list.
 HITS = 60
@@ -172,15 +173,11 @@ class Ranker:
             else:
                 worth = max(kinds.get(kind, 0), kinds.get("breaking", 0)) if breaks else kinds.get(kind, 0)
                 # A major release is where behaviour changes, whether or not its notes say so of each change.
-                if kinds is CAUSES and kind != "fixed" and _is_major(version):
+                if kinds is CAUSES and kind != "fixed" and is_major(version):
                     worth = max(worth, 0) + MAJOR
             return KIND * worth + release(package or "", version)
 
         return prior
-
-
-def _is_major(release: str) -> bool:
-    return bool(numbers(release)) and not any(padded(release)[len(series(release)) :])
 
 
 def _nearness(release: str, scope: Scope) -> float:

@@ -8,10 +8,18 @@ from itertools import groupby
 from ingest.passage import Kind, Role
 from ingest.reading.blocks import Block
 from ingest.reading.inline import meaning, opening
-from ingest.reading.kinds import changes_behaviour, classify, heading_kind, is_group, names_change, own_kind
+from ingest.reading.kinds import (
+    changes_behaviour,
+    classify,
+    heading_kind,
+    is_alarming,
+    is_group,
+    names_change,
+    own_kind,
+)
 from ingest.reading.outline import Place, Section
 from ingest.reading.releases import DATE, is_numbered
-from ingest.versions import version_key
+from ingest.versions import is_major
 
 # Under a topic, bullets this long on average are statements of their own; shorter ones complete the sentence above.
 STATEMENT_CHARS = 80
@@ -32,8 +40,8 @@ ABOUT_THE_PAGE = re.compile(r"(?:In )?[Tt]his (?:page|guide|document|article|sec
 LISTS_CHANGES = re.compile(r"chang|remov|deprecat|renam|improve|fix|feature", re.IGNORECASE)
 NOTHING = re.compile(r"(?:none|n/a|nothing(?: yet)?|no (?:\w+ ){0,2}changes)", re.IGNORECASE)
 ROUTINE = re.compile(
-    r"(?:how to )?(?:install|introduction|overview|getting (?:started|help)|prerequisites|feedback|see also|next steps"
-    r"|further reading|resources|need help|table of|codemods?|automat|gradual|before you|quick ?start|conclusion)",
+    r"(?:how to )?(?:install(?:ation|ing)?(?: \w+)?$|introduction|overview|getting (?:started|help)|prerequisites|feedback|see also|next steps"
+    r"|further reading|resources|need help|table of|codemods?|automated (?:migrat|upgrad)|gradual|before you|quick ?start|conclusion|upgrade$)",
     re.IGNORECASE,
 )
 
@@ -66,7 +74,7 @@ def entries(section: Section) -> Iterator[Entry]:
     place = section.place
     blocks = [] if place.unread else _worth_reading(section)
     has_parts = any(role != "body" for role, _ in blocks)
-    if not place.release or has_parts or (place.topical and names_change(place.topics[-1])):
+    if not place.release or has_parts or _is_routine(place) or (place.topical and names_change(place.topics[-1])):
         yield from _prose(section, blocks)
         return
     prose: list[tuple[Role, Block]] = []
@@ -93,15 +101,24 @@ def entries(section: Section) -> Iterator[Entry]:
     yield from sorted(changes, key=lambda entry: entry.line)
 
 
+def _is_routine(place: Place) -> bool:
+    """Whether a section tells how to install or where to get help, and so lists no change."""
+    return any(map(ROUTINE.match, place.topics))
+
+
 def _with_examples(blocks: list[tuple[Role, Block]]) -> list[tuple[Role, Block]]:
-    """Code that directly follows a bullet belongs to it, though its author did not indent it."""
+    """Code or a tracker number that directly follows a bullet belongs to it, though its author did not indent it."""
     kept: list[tuple[Role, Block]] = []
     for role, block in blocks:
-        if block.type == "code" and kept and kept[-1][1].type == "bullet":
+        if kept and kept[-1][1].type == "bullet" and (block.type == "code" or _is_reference(block)):
             kept[-1][1].children.append(block)
         else:
             kept.append((role, block))
     return kept
+
+
+def _is_reference(block: Block) -> bool:
+    return block.type == "paragraph" and len(block.text) < POINTER_CHARS and not meaning(block.text)
 
 
 def _length(bullets: list[Block]) -> float:
@@ -181,7 +198,7 @@ def _paragraphs(place: Place, blocks: list[tuple[Role, Block]], *, introduces: b
 
 
 def _continues(above: Block, paragraph: Block) -> bool:
-    return above.text.endswith(":") or CONTINUATION.match(paragraph.text) is not None
+    return above.text.endswith(":") or bool(CONTINUATION.match(paragraph.text)) or _is_reference(paragraph)
 
 
 def _prose(section: Section, blocks: list[tuple[Role, Block]], *, introduces: bool = False) -> Iterator[Entry]:
@@ -199,7 +216,7 @@ def _prose(section: Section, blocks: list[tuple[Role, Block]], *, introduces: bo
     opener = opening(meaning(blocks[0][1].text), LEAD_CHARS)
     gone = own_kind(opener) == "removed"
     is_area = introduces and len(title.split()) < 4 and len(blocks) < 4 and not (gone or names_change(title))
-    if not place.release or (is_area and place.kind != "added") or any(map(ROUTINE.match, place.topics)):
+    if not place.release or (is_area and place.kind != "added") or _is_routine(place):
         yield entry
     else:
         # A title that is only a name leaves it to the first sentence to say what happened.
@@ -227,16 +244,16 @@ def _classified(entry: Entry, said: str, place: Place) -> Entry:
         # "What's new" in a file's title does not make every change in it an addition.
         own = own_kind(said)
         kind = "fixed" if own == "fixed" else "changed" if not own and entry.title and changes_behaviour(said) else kind
-    breaks = kind in ("breaking", "removed")
-    if kind == "changed" and own_kind(said) not in ("added", "other"):
-        breaks = changes_behaviour(said) or (own_kind(said) != "fixed" and _warns(place))
+    breaks = kind in ("breaking", "removed") or is_alarming(said)
+    if kind in ("changed", "security") and own_kind(said) not in ("added", "other"):
+        breaks = breaks or changes_behaviour(said) or (own_kind(said) != "fixed" and _warns(place, said))
     return replace(entry, kind=kind, breaks=breaks)
 
 
-def _warns(place: Place) -> bool:
-    """Whether the heading is a warning in itself: "Behavior changes", or "Changed" in a major release."""
+def _warns(place: Place, said: str) -> bool:
+    """Whether the heading or label is a warning in itself: "Behavior changes", or "Changed" in a major release."""
     assert place.release
-    if re.search(r"(?i)behaviou?r|api changes|requirements|compatibility", place.kind_heading):
+    if re.search(r"(?i)behaviou?r|api changes|requirements|compatibility|important", place.kind_heading):
         return True
-    is_major = len(version_key(place.release.versions[0]).release) == 1
-    return is_major and re.fullmatch(r"(?i)\W*changed?", place.kind_heading) is not None
+    is_labelled = re.fullmatch(r"(?i)\W*changed?", place.kind_heading) or re.match(r"(?i)\W*changed?[:\]]", said)
+    return bool(is_labelled) and is_major(place.release.versions[0])

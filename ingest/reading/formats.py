@@ -23,7 +23,7 @@ SUFFIXES: dict[str, Format] = {
 }
 BARE_NAME = re.compile(
     r"(?:change[-_ ]?log|changes|news|history|release[-_ ]?notes|relnotes|releases?|upgrad(?:e|ing)|migrat(?:ion|ing)"
-    r"|readme|faq)?[-_. ]?(?:v?\d[\d.x]*)?",
+    r"|readme|faq|version(?=[-_. ]))?[-_. ]?(?:v?\d[\d.x]*)?",
     re.IGNORECASE,
 )
 FRONT_MATTER = re.compile(r"(---|\+\+\+)[ \t]*\n((?:#.*\n|\n){0,9}[\w.\"-]+ ?[:=].*\n(?:.*\n){0,200}?)\1[ \t]*(?:\n|$)")

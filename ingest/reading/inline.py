@@ -61,7 +61,7 @@ NAMED = {"cve": "CVE-", "ghsa": "GHSA-", "pep": "PEP ", "rfc": "RFC "}
 URL = re.compile(r"\(?https?://\S++")
 CREDIT = re.compile(
     r"(?:\b(?:by|thanks(?: to)?|from|via) )?(?<![\w`/])\[?@[\w-]{1,40}+(?:\[bot\])?(?![/.(]\w)\]?(?: in\b)?"
-    r"|\[?(?:\b(?:PR|pull|issue|GH|fixes|closes|refs?) ?)?(?:\b[\w-]{1,40}+/[\w.-]{1,40}+)?#\d{1,7}\b\]?",
+    r"|\[?(?:\b(?:PR|pull|issue|GH|fixes|closes|refs?) ?)?(?:\b[\w-]{1,40}+/[\w.-]{1,40}+)?(?:#|\bgh-)\d{1,7}\b\]?",
     re.IGNORECASE,
 )
 SIGNATURE = re.compile(r"(?<=\d\)) \([\w .'\[\]-]{1,40}\)$")
@@ -125,9 +125,9 @@ def meaning(text: str) -> str:
     """Cleaned text less what says nothing about the change: authors, tracker numbers, addresses."""
     if "://" in text:
         text = URL.sub("", text)
-    if "@" in text or "#" in text:
+    if marks := [at for mark in ("@", "#", "gh-") if (at := text.find(mark)) >= 0]:
         # Credits are mostly at the end, and looking for them is slow.
-        cut = text.rfind(" ", 0, max(min(at for mark in "@#" if (at := text.find(mark)) >= 0) - 12, 0)) + 1
+        cut = text.rfind(" ", 0, max(min(marks) - 12, 0)) + 1
         text = text[:cut] + LEFTOVER.sub("", CREDIT.sub("", SIGNATURE.sub("", text[cut:])))
     return " ".join(SHORTCODE.sub("", text).replace("`", "").replace("~~", "").split()).strip(" ,.:;!-–—")
 

@@ -35,10 +35,10 @@ HEADINGS: list[tuple[Kind, re.Pattern[str]]] = _table(
         "other": r"\bdoc(?:s|umentation|umented)?\b|chores?|internals?|refactor|\btest(?:s|ing)?\b|\bbuild\b|\bci\b"
         r"|styles?"
         r"|translations?|continuous integration|maintenance|dependenc|\bdeps\b|trivial|known issues|housekeeping"
-        r"|tooling|infra|quality|examples",
+        r"|tooling|infra|quality|examples|contributor",
         "added": r"\badd(?:ed|itions?)?\b|\bfeat(?:ures?)?\b|^new\b|enhancements?|^minor changes$",
         "changed": r"^changed?$|behaviou?r|api changes|\bperf(?:ormance)?\b|improve|reverts?|^updated?s?$"
-        r"|upgrades|compatibility|requirements|non-breaking",
+        r"|upgrades|compatibility|requirements|non-breaking|^important (?:notes|changes)",
     }
 )
 HEADING_WORDS = frozenset(
@@ -53,7 +53,7 @@ HEADING_WORDS = frozenset(
     refactoring refactors regressions related release removal removals remove removed requests resolved revert reverts
     s security since soft steps style styles summary system test testing tests the this tooling translations trivial
     update updated updates upgrade upgrades upgrading v version vulnerabilities what x add added addition additions
-    documented examples quality assurance requirements modified process existing unstable specific
+    contributor facing documented examples quality assurance requirements modified process existing unstable specific
     """.split()  # noqa: SIM905
 )
 ROLES: list[tuple[Role, re.Pattern[str]]] = _table(
@@ -85,7 +85,7 @@ ADVISORY = re.compile(
 )
 VERBS: list[tuple[Kind, re.Pattern[str]]] = _table(
     {
-        "removed": r"remov(?:e[ds]?|al)\b|drop(?:s|ped|ping)?\b|delete[ds]?\b",
+        "removed": r"(?:remov(?:e[ds]?|al)|drop(?:s|ped|ping)?|delete[ds]?)\b(?!\(\))",
         "deprecated": r"(?:soft.)?deprecat(?:e[ds]?|ing|ion)\b",
         "fixed": r"(?:bug ?|hot)?fix(?:e[ds]|ing)?\b|correct(?:s|ed|ly)?\b|resolve[ds]?\b|prevent|avoid|ensure|handle"
         r"|restore",
@@ -121,7 +121,15 @@ BEHAVIOUR = _any(
     r"\b(?:chang|switch|updat)\w+ (?:the )?(?:\S+ )?defaults?\b|\bdefaults? (?:\S+ ){0,6}?(?:is now|are now|changed)",
     r"\bby default,? instead\b|\b(?:disabled|enabled|off) by default\b|\bswitch(?:es|ed)? from\b",
     r"\bminimum (?:\w+ ){0,3}version|\bmsrv\b|\brequires? (?:at least )?\S+ (?:>=? ?)?v?\d",
+    r"^(?:\W*change\W+)?(?:chang|switch|replac|revert)(?:e|es|ed|s)? |^(?:raise|reject|require|forbid|enforce)[sd]? ",
+    r"\bdefault\b[^.]{0,60}\bfrom \S+ to \S|^instead of\b|\bnow (?:\w+ly |always |only )?(?:use|store|call|treat)",
     r"\bbehaviou?r (?:change|has changed|is now)|\bchange[ds]? (?:the |in )?behaviou?r",
+)
+# What breaks something under whichever heading it stands: a warning, a higher requirement, or the end of what was deprecated.
+ALARM = _any(
+    r"⚠|(?-i:\b(?:WARNING|IMPORTANT|ATTENTION)\b)|\b(?:may|might|can|could|will) break\b",
+    r"^(?:\S+ ){0,4}(?:minimum (?:\w+ ){0,3}version|msrv)\b|\b(?:now requires?|is now required)\b",
+    r"^(?:remove[ds]?|drop(?:s|ped)?) (?:the )?(?:previously )?deprecated\b|\b(?:are|is) now (?:an )?errors?\b",
 )
 LEAD_CHARS = 400
 
@@ -149,6 +157,8 @@ def heading_kind(heading: str) -> Kind | None:
         return _first(HEADINGS, re.Pattern.search, plain)
     if re.search(rf"(?:{BREAKING}) (?:\w+ )?changes?|^breaking", plain, re.IGNORECASE):
         return "breaking"
+    if re.search(r"(?i)\bbehaviou?r(?:al)? changes\b", plain):
+        return "changed"
     if area := re.search(
         r"\b(?:removals|deprecations|(?:bug ?)?fixes|enhancements|compatibility notes)$", plain.lower()
     ):
@@ -199,9 +209,15 @@ def changes_behaviour(said: str) -> bool:
     return BEHAVIOUR.search(said, 0, LEAD_CHARS) is not None
 
 
+def is_alarming(said: str) -> bool:
+    lower = said[:LEAD_CHARS].lower()
+    hints = ("⚠", "warning", "important", "attention", " break", "minimum", "msrv", "now ", "deprecated")
+    return any(hint in lower for hint in hints) and ALARM.search(said, 0, LEAD_CHARS) is not None
+
+
 def names_change(heading: str) -> bool:
     """Whether a heading states one change, rather than naming an area that has several."""
-    stated = re.search(r"\b(?:now|is|are|has|have|was|were|removed|dropped)\b", heading, re.IGNORECASE)
+    stated = re.search(r"\b(?:now|is|are|has|have|was|were|removed|removal of|dropped)\b", heading, re.IGNORECASE)
     is_name = re.fullmatch(r"`[^`]*`", heading)
     return not heading_kind(heading) and bool(stated or is_name or changes_behaviour(heading))
 

@@ -16,6 +16,8 @@ from ingest.reading.releases import is_release_line
 
 RULE = re.compile(r"([=\-~^\"'`#*+_.:])\1{2,}")
 BULLET = re.compile(r"( *)(?:[-*+•◦▪●‣·–\uf0b7]|o(?= [A-Z])|#\.|\*\))( +)(?=\S)")
+TRACKED = re.compile(r"(?:#|[A-Z]{2,10}-)\d{1,7}: ")
+"""An entry that opens with its tracker number in place of a bullet."""
 DIRECTIVE = re.compile(r" *\.\. +([\w:-]+?):: *(.*)")
 OPTION = re.compile(r" *:([\w-]+):(?: +(.*)|$)")
 TABLE_RULE = re.compile(r" *+(?:\+[-=][-=+]{2,}|=++(?: ++=++)++)")
@@ -74,6 +76,8 @@ def _directives(lines: Iterable[Line]) -> Iterator[Line]:
         words = text[min(body.margin, indent) :]
         text = (" " * (body.shown - 2) + "- " if body.bullet else " " * body.shown) + words if words else ""
         body.bullet = False
+        if stack[1:] and body.content == "prose" and RULE.fullmatch(words):
+            continue  # a title within a directive is not one of the file's, and must not set their ranks
         if body.content == "code":
             yield number, text
             continue
@@ -134,6 +138,8 @@ def _headings(lines: Iterable[Line], rst: bool) -> Iterator[Line]:
             text = text[margin:]
             if bullet := BULLET.match(text):
                 text = f"{bullet[1]}-{bullet[2][:4]}{text[bullet.end() :]}"
+            elif not rst and TRACKED.match(text):
+                text = f"- {text}"
             yield number, f"\\{text}" if rst and text.startswith(("#", ">", "<")) else text
         if heading:
             margin = None

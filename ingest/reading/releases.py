@@ -78,6 +78,8 @@ class ReleaseFinder:
             and (self.notes or GUIDE.search(text))
         ):
             return Release((found[1][2],), guide=not dated)
+        if GUIDE.search(before) and re.search(r"(?i)\bto\b", before) and re.match(r"(?i) from\b", after):
+            return Release((first[2],), guide=True)
         if GUIDE.search(before) or (GUIDE.search(after) and not rest):
             if not re.search(r"(?i)\bfrom\b", before):
                 return Release((first[2],), guide=True) if marked or not rest else None
@@ -87,8 +89,8 @@ class ReleaseFinder:
         if "." not in first[2]:
             alone = self.notes and text.strip() == first[2] and len(first[2]) != len("2024")
             opens = not within and not rest and first[2] != "0" and (alone or dated or (marked and self.notes))
-        elif dated:
-            opens = True
+        elif dated or rest.lower() == "documentation":
+            opens = dated
         elif within:
             mine, outer = release_numbers(first[2]), release_numbers(within.versions[0])
             opens = not within.guide and mine[:1] == outer[:1] and (not rest or len(mine) > len(outer))
@@ -112,7 +114,7 @@ class ReleaseFinder:
         stem = path.stem if path.suffix[1:].isalpha() and path.suffix != ".x" else path.name
         for part in (stem, *reversed(path.parts[:-1])):
             text = re.sub(r"(?<=\d)(?:[_-](?=\d{1,2}(?!\d)|x\b)|(?=x\b))", ".", DATE.sub(" ", part.replace("_", "-")))
-            text = re.sub(r"(?<!rc)(?<!beta)(?<!alpha)-(?=[vV]?\d)", " ", text)
+            text = re.sub(r"(?<!rc)(?<!beta)(?<!alpha)-(?=[vV]?\d)|-(?=release)", " ", text)
             found = [match for match in FOUND.finditer(text) if self._is_path_version(match, text, source)]
             if found and (not (name := _words(text[: found[0].start()].replace("-", " "))) or self.is_package(name)):
                 alone = len(found) == 1 and re.search(r"(?i)\bfrom\b", text)
