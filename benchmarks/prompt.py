@@ -9,7 +9,6 @@ desk gives to its agent, so that neither side pays for the other's routing.
 
 import argparse
 import asyncio
-import json
 import statistics
 import tempfile
 import time
@@ -22,8 +21,10 @@ from unittest.mock import patch
 
 import numpy as np
 import ollama
+from measure import read_lines
 
 from desk import Desk
+from desk.settings import Settings
 from ingest.embedding.servers import ollama_url
 
 CLASSIFY = "Classify the support ticket as package_upgrade, billing or other. Reply with the category only."
@@ -64,9 +65,9 @@ def metered(cost: Cost) -> Iterator[None]:
         yield
 
 
-def measure(work: Callable[..., Any], *arguments: Any) -> tuple[Cost, Any]:
+def measure(work: Callable[..., Any], *arguments: Any, **options: Any) -> tuple[Cost, Any]:
     with metered(cost := Cost(time.perf_counter())):
-        return cost, work(*arguments)
+        return cost, work(*arguments, **options)
 
 
 class Recipe:
@@ -106,12 +107,13 @@ def main() -> None:
     parser.add_argument("--mode", default="before-invoke")
     parser.add_argument("--count", type=int, default=40, help="how many tickets, taken evenly from the file")
     given = parser.parse_args()
-    rows = [json.loads(line) for line in given.tickets.read_text(encoding="utf-8").splitlines() if line.strip()]
+    rows = read_lines(given.tickets)
     rows = rows[:: max(len(rows) // given.count, 1)][: given.count]
     texts = [row.get("question") or f"{row.get('subject', '')}\n\n{row['body']}".strip() for row in rows]
 
-    settings = {"chat_model": f"ollama:{given.model}", "search_mode": given.mode}
-    with tempfile.TemporaryDirectory() as home, Desk(home, **settings) as desk:
+    settings = {"chat_model": f"ollama:{given.model}", "search_mode": given.mode, "model_timeout": 600}
+    settings["ollama_host"] = Settings.load().ollama_host  # and no other: they could name a real database
+    with tempfile.TemporaryDirectory() as home, Desk(Settings(Path(home), **settings)) as desk:
         if not (readiness := desk.assistant.check()).ready:
             raise SystemExit(readiness.message)
         desk.ingest(given.corpus)
@@ -119,8 +121,9 @@ def main() -> None:
         # Neither side is timed loading the model or its own modules.
         recipe.handle("Hello", False)
         measure(desk.submit, texts[-1])
-        ours = [measure(lambda text=text, row=row: desk.submit(text, requester=row.get("requester")))
-                for text, row in zip(texts, rows, strict=True)]  # fmt: skip
+        ours = [
+            measure(desk.submit, text, requester=row.get("requester")) for text, row in zip(texts, rows, strict=True)
+        ]
         theirs = [
             measure(recipe.handle, text, cost.first_token is not None or bool(ticket.answer or ticket.declined))[0]
             for text, (cost, ticket) in zip(texts, ours, strict=True)

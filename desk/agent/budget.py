@@ -1,15 +1,21 @@
 """Keeps a prompt inside the model's window, which Ollama would otherwise cut without a word."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import groupby
 
+from desk.answers.ranking import entry_of
 from ingest.embedding import PIECES
+from ingest.passage import Passage
 
 REPLY_TOKENS = 256
 MESSAGE_TOKENS = 8
 """What a chat template adds around one message."""
 FIXED_TOKENS = 450
 """The instructions, the tools' descriptions and the template's own preamble."""
+RUNNERS_UP_TOKENS = 500
+"""Entries after the best join it only up to this total. Past it they cost much reading and seldom hold the answer."""
 
 SPACING = re.compile(r"\n| {2,8}|\t")
 
@@ -36,6 +42,17 @@ def clip(text: str, tokens: int) -> str:
         if not keep or count_tokens(kept) <= tokens:
             return kept
         keep = keep * 7 // 8
+
+
+def worth_reading(cited: Sequence[Passage]) -> list[Passage]:
+    """A quoted answer's first entry, any word of a removal, and as many whole entries besides as are cheap to read."""
+    kept: list[Passage] = []
+    for _, parts in groupby(cited, entry_of):
+        entry = list(parts)
+        tokens = sum(count_tokens(passage.text) for passage in (*kept, *entry))
+        if not kept or entry[0].kind == "removed" or tokens <= RUNNERS_UP_TOKENS:
+            kept += entry
+    return kept
 
 
 @dataclass(frozen=True, slots=True)

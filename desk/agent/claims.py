@@ -5,11 +5,13 @@ These rules compare words, not meanings, and lean towards refusing: a refused an
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 
 from desk.agent.evidence import Evidence
 from desk.agent.statements import Clause, Era, Term, keys_of, read
 from desk.agent.vocabulary import IMPLIED, RIVALS, STATUSES, is_framing, meaning
 from desk.answers.records import Understanding
+from ingest.passage import Passage
 
 # Chosen on tests/agent/claims.toml; docs/agent.md has the scores.
 SUPPORTED_PER_NEW_WORD = 2
@@ -26,6 +28,8 @@ THEIRS = (
 PAST = re.compile(r"\b(?:was|were|had|did|could|defaulted|old|previous|before)\b", re.IGNORECASE)
 BEFORE_VERSION = re.compile(r"\b(?:version|release|in|since|before|as of|(?:up|mov|start)\w+ (?:to|with))$", re.I)
 COURTESY = re.compile(r"\b(?:hello|hi|hope|thanks?|sorry|let (?:us|me) know|see|run|here|follow\w*|example)\b", re.I)
+DATING = frozenset(map(meaning, ("in", "since", "version", "of")))
+DEFAULT = meaning("default")
 STILL = ("still", "remain", "remains")
 ENDINGS = ("avoid", "disable", "discard", "exclude", "ignore")
 ADVICE = ("add", "remove", "drop", "delete", "fix", "restore", "resolve")
@@ -39,10 +43,23 @@ class Claim:
         self.evidence = evidence
         self.asked = asked
         self.clauses = read(text)
-        numbers = [term for clause in self.clauses for term in clause.terms if self._is_version(term)]
-        self.releases = [passage for term in numbers for passage in evidence.released_in(term)]
+        self.dates = [
+            [passage for term in clause.terms if self._is_version(term) for passage in evidence.released_in(term)]
+            for clause in self.clauses
+        ]
+        """The releases that each clause names."""
+        self.releases = [passage for dates in self.dates for passage in dates]
+        self.package_versions = {
+            term
+            for clause in self.clauses
+            for name, term in pairwise(clause.terms)
+            if term.shape == "number" and term.around[0] == name.key and evidence.names_package(name)
+        }
         for clause in self.clauses:
             clause.terms = [term for term in clause.terms if not self._is_setting(term)]
+        for place, clause in enumerate(self.clauses[:-1]):
+            if all(is_framing(term.text) or term.key in DATING for term in clause.terms):  # "Since 2.1, ..."
+                self.dates[place + 1] = self.dates[place + 1] or self.dates[place]
         self.terms = [term for clause in self.clauses for term in clause.terms]
         self.keys = {term.key for term in self.terms}
         self.statuses = {status for clause in self.clauses for status in clause.statuses}
@@ -54,9 +71,12 @@ class Claim:
         if self.text.endswith("?") or AGREEMENT.search(self.text):
             yield "the requester's words are not evidence"
         yield from self._missing_literals()
-        for clause in self.clauses:
+        for clause, dates in zip(self.clauses, self.dates, strict=True):
             nearest = self.evidence.nearest(clause.keys, self.keys)
-            yield from self._wrong_status(clause)
+            yield from self._wrong_status(clause, dates or self.releases)
+            yield from self._wrong_release(clause, dates)
+            yield from self._wrong_number(clause)
+            yield from self._swapped(clause, nearest)
             yield from self._opposites(clause, nearest)
             yield from self._wrong_denial(clause, nearest)
             yield from self._wrong_subject(clause)
@@ -89,10 +109,16 @@ class Claim:
         """Versions, numbers, identifiers, commands, links and proper names."""
         evidence = self.evidence
         for term in self.substance:
-            if term.shape == "number":
+            if term in self.package_versions:
+                found = any(each.around[0] in (term.around[0], *DATING) for each in evidence.like(term))
+            elif term.shape == "number":
                 found = term.key in evidence.keys or evidence.has_number(term.text)
+            elif term.is_value and term.shape == "word":
+                found = term.key in evidence.keys or term.text.lower() in evidence.text.lower()
             elif term.shape == "word":
                 found = not term.capital or self._is_known(term)
+            elif term.text.isalpha() and term.text.isupper() and f"`{term.text}`" not in self.text:
+                found = evidence.spells(term.text) or evidence.spells(term.text.lower())
             else:
                 found = all(evidence.spells(line) for line in term.text.removesuffix("()").splitlines() if line.strip())
             if not found:
@@ -104,12 +130,12 @@ class Claim:
         names = (term.text.lower() for term in self.evidence.terms if term.shape != "word")
         return word.key in self.evidence.keys or (len(root) > 2 and any(root in name for name in names))
 
-    def _wrong_status(self, clause: Clause) -> Iterator[str]:
+    def _wrong_status(self, clause: Clause, releases: list[Passage]) -> Iterator[str]:
         """Added, removed, deprecated or fixed: the notes must say the same, of the same thing and the same release."""
         if not clause.statuses:
             return
         stated = clause.statuses & {term.key for term in clause.terms if term.text not in ADVICE} & STATUSES
-        evidence = Evidence(self.releases) if self.releases else self.evidence
+        evidence = Evidence(releases) if releases else self.evidence
         said = set(evidence.statuses)
         if any(term.era == "new" for term in evidence.terms):
             said |= {"remove" if term.denied else "add" for term in evidence.terms if term.era == "new"}
@@ -138,12 +164,30 @@ class Claim:
             if clause.statuses & {"remove", "deprecate"} and about and all(_is_replacement(c, term) for c in about):
                 yield f"{term.text!r} is the replacement"
 
+    def _wrong_release(self, clause: Clause, releases: list[Passage]) -> Iterator[str]:
+        """Citing two releases does not lend one's change to the other."""
+        own = [term for term in clause.terms if term in self.substance and term.era != "new"]
+
+        def fit(passages: list[Passage]) -> int:
+            notes = Evidence(passages)
+            return sum(1 + (t.shape != "word") for t in own if t.key in notes.keys or notes.spells(t.text))
+
+        for other in self.evidence.passages if releases else ():
+            if other not in releases and fit([other]) >= fit(releases) + BETTER_FIT:
+                yield f"the notes say this of {other.version or 'no release'}, not of {releases[0].version}"
+
+    def _wrong_number(self, clause: Clause) -> Iterator[str]:
+        """Where the notes put numbers after a word, the answer puts one of those after it, not another of theirs."""
+        theirs = {pair for each in self.evidence.clauses for pair in _labelled_numbers(each)}
+        for label, number in _labelled_numbers(clause) - theirs:
+            if any(label == each for each, _ in theirs) and any(number == each for _, each in theirs):
+                yield f"the notes give {number} for something else"
+
     def _is_said_of_another(self, term: Term, statuses: set[str]) -> bool:
         """Whether the notes give the status only to other names, or do not date it by this version."""
         if term.shape == "number":
-            dating = set(map(meaning, ("in", "since", "version", "of")))
             like = self.evidence.like(term)
-            return bool(statuses) and term.around[0] in dating and all(each.around[0] not in dating for each in like)
+            return bool(statuses) and term.around[0] in DATING and all(each.around[0] not in DATING for each in like)
         saying = [
             {each.key for clause in sentence for each in clause.terms if each.shape == "name"}
             for sentence in self.evidence.sentences
@@ -157,6 +201,17 @@ class Claim:
             rivals = (RIVALS.get(term.key, set()) - STATUSES - self.keys) & theirs.keys()
             if rivals and term.key not in theirs and not term.denied and term in self.substance:
                 yield f"the notes say {theirs[min(rivals)]!r}, not {term.text!r}"
+
+    def _swapped(self, clause: Clause, nearest: list[Clause]) -> Iterator[str]:
+        """A note's word may not give its place to one from another note, nor its word for a removal to any other."""
+        theirs = [term for each in nearest for term in each.terms]
+        for term in clause.terms:
+            if term not in self.substance or any(each.key == term.key for each in theirs):
+                continue
+            for other in theirs:
+                is_telling = (term.key in self.evidence.keys and term.shape == other.shape) or other.key == "remove"
+                if is_telling and other.around == term.around and other.key not in self.keys | self.statuses:
+                    yield f"the notes say {other.text!r} here, not {term.text!r}"
 
     def _wrong_denial(self, clause: Clause, nearest: list[Clause]) -> Iterator[str]:
         """The answer denies what the notes deny, and nothing else."""
@@ -187,7 +242,8 @@ class Claim:
             own = max((score for score, each in fit if term.key in each.keys), default=len(rest) * 2)
             for other in (other for score, each in fit if score >= own + BETTER_FIT for other in each.terms):
                 is_alike = other.is_value == term.is_value and (other.shape == term.shape or other.is_value)
-                is_rival = is_alike and other.key not in self.keys and not self.evidence.released_in(other)
+                is_setting = self.evidence.released_in(other) or self.evidence.names_package(other)
+                is_rival = is_alike and other.key not in self.keys and not is_setting
                 if is_rival and (other.era == "old") == (term.era == "old"):
                     yield f"the notes say this of {other.text!r}, not of {term.text!r}"
 
@@ -224,10 +280,22 @@ class Claim:
         as_new = {t.key for t in self.substance if (t.era == "new" or (is_dated and not t.era)) and not t.denied}
         if then and len(as_old & now) > 1 and not as_old & then:
             yield "it gives the new behaviour as the old"
-        if len(as_new & then) > max(len(as_new & now), 1):
+        if len(as_new & then) > max(len(as_new & now), 1) or (as_new and self._repeats_the_old()):
             yield "it gives the old behaviour as the new"
 
+    def _repeats_the_old(self) -> bool:
+        """Whether a sentence on how things were has all that the claim says, and none on how they are does."""
+        said = {(term.key, term.denied) for term in self.substance}
+        eras = {
+            all(term.era == "old" for term in terms)
+            for terms in ([term for clause in each for term in clause.terms] for each in self.evidence.sentences)
+            if said <= {(term.key, term.denied) for term in terms}
+        }
+        return eras == {True} and not any(term.era == "old" for term in self.terms)
+
     def _wrong_trend(self) -> Iterator[str]:
+        if DEFAULT in self.keys - self.evidence.keys and (self.keys - self.evidence.keys) & {"enable", "disable"}:
+            yield "the notes give no default"
         rises = {old < new for old in self._amounts("old") for new in self._amounts("new")}
         for key in (self.keys - self.evidence.keys) & {"increase", "decrease"}:
             is_new_minimum = not rises and key == "increase" and "support" in self.evidence.statuses
@@ -247,6 +315,8 @@ class Claim:
         for term in new:
             if term.key in ticket and term.key != "throw":
                 yield f"only the ticket has {term.text!r}"
+            if rivals := (RIVALS.get(term.key, set()) & self.evidence.keys) - self.keys:
+                yield f"the notes say {min(rivals)!r}, not {term.text!r}"
             if displaced := self._displaced(term):
                 yield f"the notes say {displaced.text!r}, not {term.text!r}"
             is_subject = term.around[1] in STATUSES or term.around[1][:1].isdigit()
@@ -277,6 +347,18 @@ class Claim:
         return None
 
 
+def _labelled_numbers(clause: Clause) -> set[tuple[str, str]]:
+    """Each number, with the key of the last telling word before it."""
+    pairs, label = set(), None
+    for before, term in pairwise([Term("", ""), *clause.terms]):
+        is_unit = before.shape == "number" and term.around[0] == before.key
+        if term.shape == "number" and label:
+            pairs.add((label, term.key))
+        elif term.shape != "number" and not (is_unit or is_framing(term.text)):
+            label = term.key
+    return pairs
+
+
 def _other(era: Era) -> Era:
     return "new" if era == "old" else "old"
 
@@ -291,7 +373,8 @@ def _implies_denial(term: Term, clause: Clause, theirs: list[Term], statuses: se
         return bool(statuses) and term.key not in statuses
     if "remove" not in statuses and any(each.key == term.key and each.era == "new" for each in theirs):
         return term.key in ("use", "return") and any(each.era == "old" for each in evidence.terms)
-    if any(each.denied_first and each.key not in clause.keys for each in theirs):
+    is_affirmed = any(each.key == term.key and each.era != "old" for each in theirs)
+    if not is_affirmed and any(each.denied_first and each.key not in clause.keys for each in theirs):
         return True
     if RIVALS.get(term.key, set()) & {each.key for each in theirs if not each.denied and each.era != "old"}:
         return True

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from agent_framework import Agent, CompactionProvider, ContextProvider, TruncationStrategy
 
-from desk.agent.budget import Budget, Estimator, clip, count_tokens
+from desk.agent.budget import Budget, Estimator, clip, count_tokens, worth_reading
 from desk.agent.clients import ModelFailed, as_data, chat_options, open_client, reject_last
 from desk.agent.grounding import ground
 from desk.agent.providers import ConversationHistory, requester_providers
@@ -114,7 +114,7 @@ class ReleaseNotesAgent:
 
         def search(query: str) -> list[TextSearchResult]:
             if inquiry.mode == "before-invoke":
-                return self._fit(quoted.cited)  # the search that led to the quoted answer
+                return self._fit(worth_reading(quoted.cited))  # the search that led to the quoted answer
             return self._fit(
                 self.assistant.answerer.search(query, inquiry.overrides, quoted.understanding, RESULTS_A_SEARCH)
             )

@@ -27,7 +27,7 @@ PLAIN = re.compile(r"[^\W\d_][^\W\dA-Z_]*(?:[-/][^\W\d_][^\W\dA-Z_]*)*")
 PHRASES = [
     (re.compile(pattern), cue)
     for pattern, cue in (
-        (r"\b(?:can|won)['’]t\b|n['’]t\b", " not "),
+        (r"\b(?:can|won)['’]t\b|n['’]t\b|\bnon\b", " not "),
         (r"['’](?:s|re|ve|ll|d|m)\b|\bnot only\b|\bno matter\b|\bas well\b", " "),
         (r"\bno longer\b|\b(?:stop|cease)(?:s|d|ped)?(?= \w+ing\b)", " NOW not "),
         (r"\bun(?:supported|available|able)\b|\bincompatible\b|\bdisallow\w*", " not support "),
@@ -35,7 +35,12 @@ PHRASES = [
         (r"\b(?:turn|switch)\w*(?: §\d+| it| this)? on\b|\bon(?= by default)|\bopt\w*[ -]in\b", " enable "),
         (r"\b(?:raised|went up|goes up|rose|extended)\b(?=[^,;]{0,80}\b(?:from|to) §)", " increase "),
         (r"\b(?:went down|goes down|fell)\b|\bdrop\w*(?= (?:from §\d+ (?:\w+ )?)?to §)", " decrease "),
-        (r"\b(?:taken|took) out\b|\bwent away\b", " removed "),
+        (r"\b(?:taken|took) out\b|\bwent away\b|\blos(?:es?|t|ing)(?= support)", " removed "),
+        (
+            r"\boptional\b(?! (?!when|if|for|in|since|now|and|as|by|unless)[\w§])",
+            " not required ",
+        ),  # it has the stem of "option"
+        (r"\bread[ -]only\b", " immutable "),
         (r"\b(?:will be|to be|going to be|\w+ for) (?:remov|dropp|delet)\w+|\bwill go away\b", " retire "),
         (r"\b(?:left|leaves?|leaving) out\b", " omit "),
         (r"\b(?:roll\w*|brought|brings?) back\b", " reverted "),
@@ -46,7 +51,7 @@ PHRASES = [
         (r"\b(?:or|and) (?:later|newer|higher|above|up)\b|\bat least\b", " minimum "),
         (r"\b(?:or|and) (?:earlier|older|lower|below)\b|\bat most\b|\bup to\b", " maximum "),
         (r"\binstead of\b|\brather than\b|\bin place of\b|\b(?:replaces|supersedes|replacing)\b", " OVER "),
-        (r"\b(?:replaced|superseded) (?:by|with)\b|\bin favou?r of\b|→|[-=]>|\bbec(?:ame|omes)\b", " TO "),
+        (r"\b(?:replaced|superseded) (?:by|with)\b|\bin favou?r of\b|→|[-=]>|\bbec(?:ame|omes)(?= §)", " TO "),
         (
             r"\b(?:renamed|moved|changed|switch\w*) to\b|\b(?:is|are) now (?:called|named)\b|\brenamed(?= §\d+\W*$)",
             " TO ",
@@ -58,7 +63,7 @@ PHRASES = [
         (r"\b(?:previously|formerly|originally)\b|(?<!is )(?<!be )(?<!are )\bused to\b|\bold behaviou?r\b", " OLD "),
         (r"^\W*(?:before|prior to|until)\b(?= [^,]{0,30}§\d+,|,)|^\W*in (?:earlier|older|previous) \w+", " OLD "),
         (r"\b(?:now|new behaviou?r|starting (?:with|in|from))\b", " NOW "),
-        (r"\b(?:use|prefer)\b(?= (?:the )?§)", " USE "),
+        (r"\b(?:use|prefer)\b(?= (?:the )?§)|\b\w+(?= §\d+ instead\b)", " USE "),
     )
 ]
 PIECE = re.compile(r"§\d+|[^\W\d_]+|[,;:()—]| - ")
@@ -183,7 +188,7 @@ def _clauses(pieces: list[str], literals: list[Term], capitals: set[str], openin
                 for term in (term for clause in clauses[turned:] for term in clause.terms):
                     term.era = "new"
             elif not any(term.era == "old" for term in terms):
-                for term in terms or (clauses[-2].terms if len(clauses) > 1 else []):
+                for term in terms or (clauses[-2].terms if len(clauses) > turned + 1 else []):
                     term.era = "old"
             era, cued, denied = "new" if piece == "TO" else "old", True, False
         elif piece in NEGATORS:

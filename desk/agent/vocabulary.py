@@ -15,11 +15,11 @@ enable activate | disable deactivate
 true | false
 null none nil | undefined
 minimum min least oldest lowest | maximum max newest highest
-require need must mandatory necessary requirement | optional
+require need must mandatory necessary requirement
 include contain | exclude omit missing
 before prior earlier older until below | after later newer above afterwards
 first | last
-faster quicker | slower
+faster quicker efficient | slower
 synchronous sync synchronously blocking | asynchronous async asynchronously
 uppercase | lowercase
 sensitive | insensitive
@@ -64,6 +64,7 @@ prefix | suffix
 prepend | append
 login | logout
 match | mismatch
+critical severe | moderate
 improve better | worse degrade
 always | sometimes
 change switch alter modify become became move update replace replacement rename supersede successor
@@ -85,6 +86,7 @@ empty blank
 several multiple many
 same identical equal | different another differ
 folder directory
+format representation form
 large big huge long
 old previous former legacy original
 handle process treat
@@ -98,10 +100,10 @@ along already although among answer anymore anything app application applies app
 behave behavior behaviour beyond came care case cause caused change changelog code come completely concerning
 consequently consider considered continue correctly currently default deliberately depend describe detail directly
 document done due during edit effect effectively either encounter ensure entirely entry essentially etc even ever
-everything example expect experience explain extra feature finally find follow fortunately fully functionality gave
+everything example expect experience explain extra feature finally find follow fortunately fully few functionality gave
 generally gets given glad go goes good got hello help hence here hi hope however instead intend intentional itself
 keep kind know known library like likely listed longer look luckily main major make mark marked mean meant mention
-migrate migration minor mitigate mitigation name need new news note notice now old once one ones onward onwards order
+migrate migration minor mitigate mitigation much name need new news note notice now old once one ones onward onwards order
 otherwise out over own package part particular per place plain please point possible previous project properly
 provided purpose put question rather reaching reason recommend regarding regular relate release rely remain reply
 report reported result rewrite said saw say see seem seen separately side simple simply since single situation so

@@ -6,11 +6,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from desk.agent.budget import clip, count_tokens
+from desk.agent.budget import clip, count_tokens, worth_reading
 from desk.agent.requesters import said_to_run
 from desk.answers.records import Scope
 from desk.tickets.ticket import NewTicket
 from ingest.errors import UsageError
+from ingest.passage import Passage
 
 FIRST = "We upgraded fetchwell from 2.1 to 3.0 and Session rejects the retries argument."
 FOLLOW_UP = "And what about the connect timeout specifically?"
@@ -173,3 +174,12 @@ def test_profile_and_memory_are_visible_and_erasable(open_desk, cli):
     assert cli("memory", ANA, "--erase", "--package", "other", "--json").json == [{"erased": 0}]
     assert cli("memory", ANA, "--erase", "--json").json == [{"erased": 1}]
     assert cli("memory", ANA, "--json").json == []
+
+
+def test_long_runners_up_stay_out_of_the_prompt_but_a_removal_does_not():
+    def part(entry, words, kind="changed"):
+        return Passage("CHANGELOG.md", (entry, entry), "word " * words, "", entry=entry, kind=kind)
+
+    best, long, short = [part(1, 100), part(1, 101)], [part(2, 10), part(2, 900)], part(3, 10)
+    assert worth_reading([*best, *long, short, part(4, 900, "removed")]) == [*best, short, part(4, 900, "removed")]
+    assert worth_reading([*long, short]) == long

@@ -129,3 +129,34 @@ FRAGMENTS = "`|```|[1]|[|]|(|)|\n|.|,|;|§|§0|from|to|not|now|1.2|v3|'a'|\"|->|
 @given(st.lists(st.sampled_from(FRAGMENTS.split("|")), max_size=30).map("".join), st.text(max_size=30))
 def test_any_text_is_judged_without_a_crash(text, other):
     assert fault(f"{text}{other} `absent_name` [1]", note(other + text)) is not None or "`" in text + other
+
+
+DEPRECATED = note("`warm_up` is deprecated. Call `prepare` instead.", version="2.2.0", kind="deprecated")
+GONE = note("Removed the deprecated `warm_up` hook.", version="2.3.0", kind="removed", line=2)
+FIXES = [
+    note("Fix `row_count` missing after a reload.", version="2.4.1", kind="fixed"),
+    note("Fix `field_name` missing after a reload.", version="2.4.2", kind="fixed", line=2),
+]
+BACK_ENDS = [note("Always use the native resolver API."), note("Remove the threaded resolver API.", line=2)]
+TARGETS = note("The oldest runtimes are updated:\n- Otter 17 → 21\n- Heron 14 → 24")
+
+
+@pytest.mark.parametrize(
+    ("notes", "template", "right", "wrong"),
+    [
+        ([DEPRECATED, GONE], "`warm_up` was deprecated in {} [1] and removed in {} [2].", "2.2 2.3", "2.3 2.2"),
+        ([DEPRECATED], "`{}` is deprecated; call `{}` instead [1].", "warm_up prepare", "prepare warm_up"),
+        (FIXES, "Since {}, `row_count` missing after a reload is fixed [1][2].", "2.4.1", "2.4.2"),
+        (BACK_ENDS, "3.0 always uses the {} resolver API [1][2].", "native", "threaded"),
+        ([TARGETS], "In 3.0 Heron goes from {} to {} [1].", "14 24", "17 21"),
+        ([note("Default to `pool.shared: false`.")], "The default of `pool.shared` is `{}` [1].", "false", "true"),
+        ([note("Drop support for Lua 5.1.")], "fetchwell {} drops support for Lua {} [1].", "3.0 5.1", "5.1 3.0"),
+        ([note("You must now pass the `--target` flag.")], "The `--target` flag is {} [1].", "required", "optional"),
+        ([note("Session ids are read-only.")], "In 3.0 session ids are {} [1].", "immutable", "mutable"),
+        ([note("Deprecate non-integer ports.")], "3.0 deprecates {} ports [1].", "non-integer", "integer"),
+        ([note("The first sync tries to drop the cache.")], "A sync tries to {} the cache [1].", "drop", "build"),
+    ],
+)
+def test_a_fact_made_of_the_notes_own_words_must_still_be_theirs(notes, template, right, wrong):
+    assert fault(template.format(*right.split()), *notes) is None
+    assert fault(template.format(*wrong.split()), *notes)

@@ -6,6 +6,7 @@ from typing import Literal
 
 import pytest
 
+from desk import Desk
 from desk.agent.budget import count_tokens
 
 pytestmark = pytest.mark.ollama
@@ -66,3 +67,15 @@ def test_a_prompt_that_the_estimate_misses_is_refused_and_not_cut(open_desk, mon
 
 def test_a_model_that_is_not_pulled_names_the_command(open_desk):
     assert "ollama pull absent" in open_desk(chat_model="ollama:absent").ask(QUESTION).notice
+
+
+@pytest.mark.parametrize("backend", ["ollama", "openai"])
+def test_a_second_embedder_still_answers_and_declines(stocked, backend):
+    answered = {
+        "After upgrading React from 18 to 19, findDOMNode is not a function.": True,
+        "We moved from EF Core 8 to 9, and Migrate() throws because the model has pending changes.": True,
+        "After upgrading React from 18 to 19 our printer feeds blank paper.": False,
+        "What is a good recipe for lentil soup?": False,
+    }
+    with Desk(embedder=f"{backend}:all-minilm", chat_model="none") as desk:
+        assert {question: desk.ask(question).answered for question in answered} == answered
