@@ -31,7 +31,7 @@ def markdown(text: str, citations: Sequence[str] = ()) -> Markup:
 
 def with_code(message: str) -> Markup:
     """One of the desk's own messages, whose only markup is `code`."""
-    return Markup(CODE.sub(r"<code>\1</code>", escape(message)))
+    return Markup(CODE.sub(r"<code>\1</code>", str(escape(message))))
 
 
 class _Renderer(RendererHTML):

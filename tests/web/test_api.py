@@ -16,7 +16,7 @@ def test_a_ticket_is_stored_and_returned_before_triage_as_the_cli_prints_it(stoc
     assert (reply.status_code, reply.json()["pending"], announced) == (201, True, [reply.json()["id"]])
 
     stocked.triage.resume()
-    assert [staff.get(reply.headers["location"]).json()] == cli("show", announced[0], "--json").json
+    assert [staff.get(reply.headers["location"]).json()] == cli("tickets", "--json").json
 
 
 def test_one_idempotency_key_makes_one_ticket_even_when_sent_at_once(any_desk, connect):

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from desk.web.markup import MAX_MARKDOWN, markdown
+from desk.web.markup import MAX_MARKDOWN, markdown, with_code
 
 TAGS = re.compile("p|[bh]r|em|strong|s|code|pre|blockquote|[uo]l|li|table|thead|tbody|t[rhd]|a|h[1-6]")
 PIECES = [
@@ -56,3 +56,7 @@ def test_marks_become_links_but_code_and_indexes_do_not():
 
 def test_very_long_text_is_shown_unparsed_and_escaped():
     assert elements(markdown("<b>*" * MAX_MARKDOWN)) == [("div", {"class": "text"})]
+
+
+def test_the_desks_own_messages_show_code_and_escape_the_rest():
+    assert with_code("No <b>. Run `desk ingest <DIR>`.") == "No &lt;b&gt;. Run <code>desk ingest &lt;DIR&gt;</code>."
