@@ -173,7 +173,7 @@ class Claim:
             return sum(1 + (t.shape != "word") for t in own if t.key in notes.keys or notes.spells(t.text))
 
         for other in self.evidence.passages if releases else ():
-            if other not in releases and fit([other]) >= fit(releases) + BETTER_FIT:
+            if other not in releases and fit([other]) > fit(releases):
                 yield f"the notes say this of {other.version or 'no release'}, not of {releases[0].version}"
 
     def _wrong_number(self, clause: Clause) -> Iterator[str]:

@@ -36,12 +36,10 @@ PHRASES = [
         (r"\b(?:raised|went up|goes up|rose|extended)\b(?=[^,;]{0,80}\b(?:from|to) §)", " increase "),
         (r"\b(?:went down|goes down|fell)\b|\bdrop\w*(?= (?:from §\d+ (?:\w+ )?)?to §)", " decrease "),
         (r"\b(?:taken|took) out\b|\bwent away\b|\blos(?:es?|t|ing)(?= support)", " removed "),
-        (
-            r"\boptional\b(?! (?!when|if|for|in|since|now|and|as|by|unless)[\w§])",
-            " not required ",
-        ),  # it has the stem of "option"
+        # It has the stem of "option", which is near enough only before a noun.
+        (r"\boptional\b(?! (?!(?:when|if|for|in|since|now|and|as|by|unless)\b)[\w§])", " not required "),
         (r"\bread[ -]only\b", " immutable "),
-        (r"\b(?:will be|to be|going to be|\w+ for) (?:remov|dropp|delet)\w+|\bwill go away\b", " retire "),
+        (r"\b(?:will be|to be) (?:remov|dropp|delet)ed|\w+ for (?:removal|deletion)|\bwill go away\b", " retire "),
         (r"\b(?:left|leaves?|leaving) out\b", " omit "),
         (r"\b(?:roll\w*|brought|brings?) back\b", " reverted "),
         (r"\baddressed\b", " fixed "),
@@ -60,7 +58,8 @@ PHRASES = [
         (r"\b(?:renam|chang|mov)\w*((?: +[^\s,;]+){1,6}?) +to\b", r" \1 TO "),
         (r"\b(?:replace|swap)d?\b((?: +[^\s,;]+){1,6}?) +(?:with|by|for)\b", r" \1 TO "),
         (r"\b(?:up|down) from\b|\b(?:was|were|defaulted to)(?= §)", " FROM "),
-        (r"\b(?:previously|formerly|originally)\b|(?<!is )(?<!be )(?<!are )\bused to\b|\bold behaviou?r\b", " OLD "),
+        (r"\b(?:previously|formerly|originally|old behaviou?r)\b", " OLD "),
+        (r"(?<!is )(?<!be )(?<!are )(?<!not )(?<!not  )\bused to\b", " OLD "),
         (r"^\W*(?:before|prior to|until)\b(?= [^,]{0,30}§\d+,|,)|^\W*in (?:earlier|older|previous) \w+", " OLD "),
         (r"\b(?:now|new behaviou?r|starting (?:with|in|from))\b", " NOW "),
         (r"\b(?:use|prefer)\b(?= (?:the )?§)|\b\w+(?= §\d+ instead\b)", " USE "),

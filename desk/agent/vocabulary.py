@@ -102,9 +102,9 @@ consequently consider considered continue correctly currently default deliberate
 document done due during edit effect effectively either encounter ensure entirely entry essentially etc even ever
 everything example expect experience explain extra feature finally find follow fortunately fully few functionality gave
 generally gets given glad go goes good got hello help hence here hi hope however instead intend intentional itself
-keep kind know known library like likely listed longer look luckily main major make mark marked mean meant mention
-migrate migration minor mitigate mitigation much name need new news note notice now old once one ones onward onwards order
-otherwise out over own package part particular per place plain please point possible previous project properly
+keep kind know known library like likely longer look luckily main major make mark marked mean meant mention
+migrate migration minor mitigate mitigation much name need new news note notice now old once one ones onward onwards
+order otherwise out over own package part particular per place plain please point possible previous project properly
 provided purpose put question rather reaching reason recommend regarding regular relate release rely remain reply
 report reported result rewrite said saw say see seem seen separately side simple simply since single situation so
 solution someone something soon sorry specific specifically start state step still such suggest sure take taken tell
