@@ -95,7 +95,7 @@ class Judge:
         answer = self._answerer.answer(ticket.text) if reading.understood.scopes else None
         own = fingerprint(ticket.subject, ticket.text, reading.features, reading.odds, reading.understood, answer)
         requester = requester_key(ticket.requester) if ticket.requester else None
-        return duplicates(own.facts, requester, self._learned().history.matches(ticket.id, own))
+        return duplicates(own.facts, requester, self._learned().history.matches(ticket.id, requester, own))
 
     def remember(self, ticket: Ticket) -> None:
         """Make a stored ticket that is not triaged, such as imported history, findable by later ones."""

@@ -27,7 +27,9 @@ from ingest.database import Database, batches
 
 HALF_BYTES = 48  # of a sketch: one half for meaning, one for wording
 SKETCH_WORDS = 2 * HALF_BYTES // 8
-CANDIDATES = 40
+CANDIDATES = 100
+MATCHES = 15
+OWN_CANDIDATES = 5  # a requester's latest tickets: one that chases an earlier may share no word with it
 
 # Chosen on the Hadoop reports, where 0.3 to 0.6 for meaning do about equally well.
 MEANING_SHARE = 0.4
@@ -59,7 +61,6 @@ class Match:
     """0 for unrelated tickets, and about 1 for two accounts of one problem, with any embedder."""
     wording: float
     """The cosine of their words, weighted by rarity."""
-    rank: float
     distance: int
     """How many tickets earlier it came."""
 
@@ -91,14 +92,16 @@ class History:
         self._recent = self._select(between, f.sketch, f.terms)
         self._late = self._select(among, f.sketch, f.terms)
         self._whole = self._select(among, f.vector, f.terms, f.facts, t.requester_key, t.duplicate_of)
+        theirs = (t.requester_key == bindparam("requester")) & (t.id < bindparam("before"))
+        self._theirs = select(t.id).where(theirs).order_by(t.id.desc()).limit(OWN_CANDIDATES)
         row = database.insert(fingerprints)
         self._add = row.on_conflict_do_nothing()
         self._replace = row.on_conflict_do_update(
             index_elements=["ticket_id", "embedder"], set_={"facts": row.excluded.facts}
         )
 
-    def matches(self, ticket_id: int, own: Fingerprint) -> list[Match]:
-        """Store a ticket's fingerprint, and return the closest earlier tickets, best first."""
+    def matches(self, ticket_id: int, requester: str | None, own: Fingerprint) -> list[Match]:
+        """Store a ticket's fingerprint, and return the closest earlier tickets and the requester's own, best first."""
         with self._lock:
             self._read_before(ticket_id)
             ids, sketches = self._ids[: self._size], self._sketches[:, : self._size]
@@ -106,8 +109,12 @@ class History:
         self._write(self._replace, [self._row(ticket_id, own, sketch)])
         if len(ids) > CANDIDATES:
             ids = _closest(ids, sketches, sketch, ticket_id)
+            if requester:
+                with self._database.read() as connection:
+                    latest = connection.scalars(self._theirs, {"requester": requester, "before": ticket_id}).all()
+                ids = np.append(ids, np.array(latest, np.int64))
         rows = self._rows(self._whole, ids=ids[ids < ticket_id].tolist())
-        return sorted(self._compare(ticket_id, own, rows), key=lambda match: (-match.rank, match.id)) if rows else []
+        return self._compare(ticket_id, requester, own, rows) if rows else []
 
     def add(self, ticket_id: int, own: Fingerprint) -> None:
         with self._lock:
@@ -194,7 +201,9 @@ class History:
         meaning = np.resize(self._head.direction(own.vector), 8 * HALF_BYTES)
         return np.packbits(np.concatenate([meaning, self._weights(own.terms) @ signs]) > 0).tobytes()
 
-    def _compare(self, ticket_id: int, own: Fingerprint, rows: Sequence[Row[*tuple[Any, ...]]]) -> list[Match]:
+    def _compare(
+        self, ticket_id: int, requester: str | None, own: Fingerprint, rows: Sequence[Row[*tuple[Any, ...]]]
+    ) -> list[Match]:
         ids, vectors, terms, facts, requesters, originals = zip(*rows, strict=True)
         others = np.frombuffer(b"".join(vectors), "<f2").reshape(len(ids), -1).astype(np.float32)
         meaning = others @ self._head.direction(own.vector) / self._head.paraphrase
@@ -211,8 +220,10 @@ class History:
         rank = MEANING_SHARE * USUAL_COSINE * meaning + (1 - MEANING_SHARE) * wording
         distances = ticket_id - np.array(ids)
         rank -= _distance_cost(distances)
-        scores = meaning.tolist(), wording.tolist(), rank.tolist(), distances.tolist()
-        return list(map(Match, ids, requesters, originals, map(FACTS.decode, facts), *scores))
+        order = np.lexsort((ids, -rank)).tolist()
+        kept = order[:MATCHES] + [at for at in order[MATCHES:] if requester and requesters[at] == requester]
+        scores = list(zip(meaning.tolist(), wording.tolist(), distances.tolist(), strict=True))
+        return [Match(ids[at], requesters[at], originals[at], FACTS.decode(facts[at]), *scores[at]) for at in kept]
 
 
 def _distance_cost(distances: NDArray[np.int64]) -> Matrix:
