@@ -35,6 +35,8 @@ class Passage:
     """Whether it belongs on an upgrade checklist: breaking, removed, or worded as a change in behaviour."""
     reverted: bool = False
     """Whether the notes have struck it through."""
+    whole: bool = False
+    """Whether it is known to be all of its entry."""
     id: int = 0
     """Set once stored, as is `document`."""
     document: int = 0

@@ -12,7 +12,7 @@ from sqlalchemy import Select, bindparam, func, select
 
 from ingest.database import batches
 from ingest.errors import DeskError
-from ingest.index import Hits, Scope
+from ingest.index import Hits, Index, Scope
 from ingest.passage import Kind, Passage
 from ingest.tables import VECTOR_TYPE, documents, passages, row_passage, vectors
 from ingest.terms import EVERY_PASSAGE, sparse
@@ -34,7 +34,7 @@ OUTLINES = select(
 
 # In a handful of passages, a word that two of them share is not thereby common.
 SMALL_LIBRARY = 100
-MAX_REMEMBERED = 20_000
+MAX_REMEMBERED = 10_000
 
 
 class Outline(NamedTuple):
@@ -74,8 +74,11 @@ class Vocabulary:
 class Search:
     """The library as it was at one generation. What it caches is never stale: make another when the library changes."""
 
-    def __init__(self, library: Library) -> None:
+    def __init__(self, library: Library, generation: str) -> None:
         self.library = library
+        self._generation = generation
+        self._index: Index | None = None
+        self._passages: dict[int, Passage] = {}
         self._outlines: dict[int, Outline] = {}
         self.vocabulary = lru_cache(maxsize=64)(self._vocabulary)
         self._dimensions: int | None = None
@@ -86,21 +89,27 @@ class Search:
         self, vector: Vectors, terms: Mapping[int, float], scopes: Sequence[Scope], limit: int
     ) -> tuple[Hits, Hits]:
         """The nearest passages in meaning, and the best by BM25."""
-        index = self.library.index()
+        index = self._fresh_index()
         self._check(vector)
         return index.nearest(vector, scopes, limit), index.matching(sparse(terms), scopes, limit) if terms else []
 
     def matching(self, terms: Mapping[int, float], scopes: Sequence[Scope], limit: int) -> list[Passage]:
-        hits = self.library.index().matching(sparse(terms), scopes, limit) if terms else []
+        hits = self._fresh_index().matching(sparse(terms), scopes, limit) if terms else []
         return self.passages([id_ for id_, _ in hits])
 
     def passages(self, ids: Sequence[int]) -> list[Passage]:
         """In the order given. One that has just been deleted is left out."""
-        found = {passage.id: passage for passage in self._read(BY_ID, ids=ids)} if ids else {}
-        return [found[id_] for id_ in ids if id_ in found]
+        if len(self._passages) > MAX_REMEMBERED:
+            self._passages = {}
+        known = self._passages
+        if missing := [id_ for id_ in ids if id_ not in known]:
+            known.update((passage.id, passage) for passage in self._read(BY_ID, ids=missing))
+        return [known[id_] for id_ in ids if id_ in known]
 
     def entry(self, passage: Passage) -> list[Passage]:
         """Every part of the entry that a passage belongs to."""
+        if passage.whole:
+            return [passage]
         parts = self._read(BY_ENTRY, document=passage.document, entry=passage.entry)
         return [part for part in parts if part.version == passage.version] or [passage]
 
@@ -113,8 +122,14 @@ class Search:
         known = self._outlines
         if missing := [id_ for id_ in ids if id_ not in known]:
             with self.library.database.read() as connection:
-                known.update((row[0], Outline(*row)) for row in connection.execute(OUTLINES, {"ids": missing}))
+                rows = connection.execute(OUTLINES, {"ids": missing}).all()
+            known.update((row[0], Outline._make(row)) for row in rows)
         return [known[id_] for id_ in ids if id_ in known]
+
+    def _fresh_index(self) -> Index:
+        if not (self._index and self._index.reflects(self._generation)):
+            self._index = self.library.index()
+        return self._index
 
     def _vocabulary(self, *packages: str | None) -> Vocabulary:
         """Of some packages, where None stands for the documents that have none, or of the whole library."""
@@ -127,7 +142,7 @@ class Search:
 
     def _read(self, query: Select[*tuple[Any, ...]], **values: object) -> list[Passage]:
         with self.library.database.read() as connection:
-            return [row_passage(row) for row in connection.execute(query, values)]
+            return [row_passage(row) for row in connection.execute(query, values).all()]
 
     def _check(self, vector: Vectors) -> None:
         embedder = self.library.embedder.name

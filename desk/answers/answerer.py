@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 
 RANKED = 10
 MAX_RANKED = 1000
-MAX_ENTRIES = 3
+MAX_ENTRIES = 4
 # Entries that reach this share of the best one's score are cited with it.
 CLOSE = 0.7
 # Triage asks about each ticket more than once.
@@ -44,7 +44,7 @@ class Answerer:
     def __init__(self, library: Library) -> None:
         self.library = library
         self._similarity = Similarity(library.embedder)
-        self._edition = lru_cache(maxsize=1)(lambda _: Edition(Search(library), self._similarity))
+        self._edition = lru_cache(maxsize=1)(lambda generation: Edition(Search(library, generation), self._similarity))
 
     def catalog(self) -> Catalog:
         """The packages and releases that have notes now."""

@@ -13,6 +13,8 @@ from ingest.errors import DeskError
 from ingest.versions import release_numbers, version_key
 
 PARTIAL = re.compile(r"\d+(?:\.\d+)?(?:\.[x*])*", re.I)
+VOWEL = re.compile("[aeiouy]")
+"""Initials that have one may spell an ordinary word."""
 NOT_ALPHANUMERIC = re.compile(r"[\W_]+")
 
 
@@ -133,6 +135,7 @@ class Catalog:
             **{spelling(p.name): p for p in self.packages},
         }
         self.spellings.pop("", None)
+        self._starts = {key[:length] for key in self.spellings for length in range(1, len(key) + 1)}
         self._named = {package.name: package for package in self.packages}
 
     @classmethod
@@ -152,6 +155,11 @@ class Catalog:
         key = spelling(name)
         return self._named.get(name) or self.spellings.get(key) or self.spellings.get(key.removesuffix("js"))
 
+    def may_start(self, word: str) -> bool:
+        """Whether some package's name could begin with this word, which is far quicker to tell than which."""
+        key = spelling(word)
+        return key in self._starts or key.removesuffix("js") in self.spellings
+
     def parent(self, name: str, version: str | None) -> Package | None:
         """The package that Vendor.Name.Part is a part of, when their version numbers agree."""
         parts = name.split(".")
@@ -170,6 +178,10 @@ class Catalog:
 
 
 def _short(name: str) -> list[str]:
-    """People drop the last word of a long name when what is left is still a name: two words, or an acronym."""
+    """A long name's initials, and the name less its last word if that leaves two words or an acronym."""
     *rest, _ = name.split() or [""]
-    return [" ".join(rest)] if len(rest) > 1 or (rest and len(rest[0]) > 1 and rest[0].isupper()) else []
+    forms = [" ".join(rest)] if len(rest) > 1 or (rest and len(rest[0]) > 1 and rest[0].isupper()) else []
+    words = re.split(r"[ -]", name)
+    initials = "".join(word[:1] for word in words).lower()
+    is_distinct = len(words) > 2 and all(map(str.isalpha, words)) and not VOWEL.search(initials)
+    return [*forms, initials] if is_distinct else forms

@@ -1,8 +1,9 @@
 """Finds the packages that a text names, and whose each version number is."""
 
 import re
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from string import digits
+from typing import NamedTuple
 
 from desk.answers.catalog import Catalog, Package, numbers, padded, spelling
 from desk.answers.wording import CHANGE_WORDS, EVERYDAY, NOT_NAMES, PLATFORMS, UNITS, UPGRADED
@@ -24,6 +25,7 @@ INSTALLED = re.compile(
     re.M,
 )
 MAX_NAME_WORDS = 4
+ENDINGS = ("", "js", "css", "py", "rb", "rs", "db", "net", "lang", "framework", "core")
 MAX_FRAMES = 200
 # How far past the notes a bare number can be and still be taken for a major version.
 MAJORS_AHEAD = 2
@@ -39,8 +41,7 @@ LEADING = word_set("on to from since with in under version between for was")
 COUNTING = word_set("our my all these those some many http get post api incoming outgoing concurrent")
 
 
-@dataclass(frozen=True, slots=True)
-class Token:
+class Token(NamedTuple):
     kind: str
     text: str
     word: str
@@ -71,7 +72,7 @@ def tokenize(text: str, catalog: Catalog) -> list[Token]:
     for found in TOKEN.finditer(text):
         kind = found.lastgroup or "skip"
         written = found[kind] if kind == "version" else found[0]
-        glued = GLUED.fullmatch(written) if kind == "name" else None
+        glued = GLUED.fullmatch(written) if kind == "name" and written[-1].isdigit() else None
         if glued and not catalog.find(written) and _is_name_end(glued[1], raw, catalog):
             cut = found.start() + glued.end(1)
             raw.append(Token("name", glued[1], glued[1].lower(), found.start(), cut))
@@ -96,14 +97,20 @@ def _is_name_end(word: str, before: list[Token], catalog: Catalog) -> bool:
 
 def _longest_name(tokens: list[Token], catalog: Catalog) -> tuple[Token, int]:
     first = tokens[0]
-    if first.word not in NOT_NAMES:
+    may_start = catalog.may_start(first.word)
+    if may_start and first.word not in NOT_NAMES:
         for length in range(len(tokens), 0, -1):
             if all(token.kind == "name" for token in tokens[:length]):
                 written = " ".join(token.text for token in tokens[:length])
                 if package := catalog.find(written):
                     return Token("name", written, written.lower(), first.start, tokens[length - 1].end, package), length
+    # Before a version, even "go" or "next" is a name, and people leave off an ending that only names the language.
+    if may_start and word_at(tokens, 1).lstrip("v")[:1].isdigit() and word_at(tokens, 2) not in UNITS:
+        named = filter(None, (catalog.find(first.text + ending) for ending in ENDINGS))
+        if (package := next(named, None)) and package.covers(tokens[1].text):
+            return first._replace(package=package), 1
     package = _namespace(first.text, catalog)
-    return (replace(first, kind="qualified", package=package) if package else first), 1
+    return (first._replace(kind="qualified", package=package) if package else first), 1
 
 
 def _namespace(dotted: str, catalog: Catalog) -> Package | None:
@@ -153,8 +160,8 @@ def subjects(tokens: list[Token], default: Package | None) -> list[Subject]:
         if near := (fitting or anchors)[:50]:
             owners[place] = min(near, key=lambda anchor: abs(anchor[0] - place))[1]
         else:
-            name = default.name if default else ""
-            owners[place] = found.setdefault(name, Subject(name, default))
+            key = default.name if default else ""
+            owners[place] = found.setdefault(key, Subject(key, default))
     for place, owner in sorted(owners.items()):
         if not owner.package or _is_plausible(tokens, place, owner.package, named=place not in loose):
             owner.versions.append((tokens[place].text, place))

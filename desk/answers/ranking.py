@@ -9,7 +9,7 @@ from math import hypot
 from desk.answers.catalog import Catalog, is_up_to, numbers, padded, series, spelling
 from desk.answers.records import Intent, Scope, Understanding
 from desk.answers.similarity import Similarity
-from desk.answers.wording import content_words, related_terms
+from desk.answers.wording import condensed, content_words, related_terms
 from ingest import index
 from ingest.passage import Kind, Passage
 from ingest.search import Outline, Search
@@ -17,10 +17,10 @@ from ingest.terms import code_term, word_terms
 from ingest.versions import is_major
 
 # How many hits of each kind are fused. A breaking change can rise from far down either list.
-HITS = 60
+HITS = 50
 
 # A score is a similarity plus the terms below. docs/answers.md says how they were chosen.
-WORDS = 0.35
+WORDS = 0.33
 """The weight of BM25, once divided by the length of the query's vector."""
 EXTRA_TERM = 0.6
 """The share that a synonym counts for, or a name once more for being written as code."""
@@ -28,7 +28,7 @@ MAJOR = 0.5
 KIND = 0.2
 RELEASE = 0.25
 RECENCY = 0.12
-SAME_ENTRY = 0.25
+SAME_ENTRY = 0.15
 """What each further part of one entry loses, so that a long entry does not fill the list."""
 
 # How likely each kind of change is to be the answer, as a share of KIND. One that `breaks` counts as breaking.
@@ -77,7 +77,7 @@ class Ranker:
             return []
         text = asked.topic or asked.question
         weights = self._weights(text, asked)
-        vector = self.search.library.embedder.embed_one(text)
+        vector = self.search.library.embedder.embed_one(condensed(text))
         depth = max(HITS, 2 * limit)
         near, matching = self.search.hits(vector, weights, self.scopes(asked, widely=widely), depth)
         if not near:
@@ -109,7 +109,7 @@ class Ranker:
         spread.sort(reverse=True)
 
         best: dict[object, Match] = {}
-        step = limit + limit // 2
+        step = limit + 2
         for start in range(0, len(spread), step):
             scores = {id_: (score, similarity) for score, similarity, id_ in spread[start : start + step]}
             for passage in self.search.passages(list(scores)):

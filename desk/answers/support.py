@@ -3,25 +3,31 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
 
+from desk.answers.catalog import series
 from desk.answers.message import sentences
 from desk.answers.ranking import Match, entry_of
 from desk.answers.records import Understanding
 from desk.answers.wording import content_words, related_terms
+from ingest.passage import Passage
 from ingest.search import Vocabulary
 from ingest.terms import name_terms, text_terms, word_terms
 
 # Evidence is the similarity, plus or minus the terms below. docs/answers.md says how they were chosen.
 SHARED, MAX_SHARED = 0.1, 3
 """For each rare word that the question and the passage have in common."""
-PHRASE = 0.0
-MARGIN, MAX_MARGIN, RIVAL = 0.5, 0.6, 3
-"""For how far the passage scores above the fourth entry after it."""
+NAMED = 0.1
+"""For naming an identifier that the question names."""
+MARGIN, MAX_MARGIN, RIVAL = 0.6, 0.7, 8
+"""For how far the passage scores above the entry that comes this many places after it."""
 UNHEARD, SHORT = 0.6, 6
 """For the share of the question's words that the notes never use. A long story is bound to have some."""
-STRANGER = 0.15
+STRANGER = 0.2
 """For asking outright about a name that the notes never use."""
+UNANSWERED, MAX_UNANSWERED = 0.07, 2
+"""For each rare word of an outright question that the passage lacks."""
+ELSEWHERE = 0.15
+"""For standing in another series than the one version that the question names."""
 ENOUGH = 0.42
 
 ERROR_NAME = re.compile(r"Error|Exception|Warning")
@@ -55,6 +61,9 @@ def weigh(asked: Understanding, ranked: Sequence[Match], vocabulary: Vocabulary)
         whole = name_terms(word)
         return max((vocabulary.rarity(counts[t]) / (1 if t in whole else 2) for t in loose[word] & said), default=0)
 
+    def rarity(word: str) -> float:
+        return max((vocabulary.rarity(counts[t]) for t in name_terms(word)), default=0)
+
     def is_absent(word: str) -> bool:
         return not all(counts[t] for t in name_terms(word)) and not any(counts[t] for t in related_terms([word]))
 
@@ -62,20 +71,24 @@ def weigh(asked: Understanding, ranked: Sequence[Match], vocabulary: Vocabulary)
     absent = list(filter(is_absent, words))
     names = [word for word in absent if _is_name(word, asked)]
     questions = " ".join(part.rpartition(", ")[2] for part in sentences(asked.topic) if part.endswith("?"))
+    unanswered = sum(rarity(word) for word in words if word in questions and not credit(word))
     is_short = len(words) <= SHORT
     evidence = (
         max(match.similarity for match in parts)
         + SHARED * min(shared, MAX_SHARED)
-        + PHRASE * bool(_pairs(asked.topic) & _pairs(lead.passage.text))
-        + MARGIN * min(lead.score - (rivals[: RIVAL + 1][-1].score if rivals else 0), MAX_MARGIN)
+        + NAMED * any(said.intersection(name_terms(name)) for name in asked.identifiers)
+        + MARGIN * min(lead.score - (rivals[:RIVAL][-1].score if rivals else 0), MAX_MARGIN)
         - UNHEARD * len(absent) / len(words) * min(1, SHORT / len(words))
         - STRANGER * any(name in (questions or asked.topic * is_short) for name in names)
+        - UNANSWERED * min(unanswered, MAX_UNANSWERED)
+        - ELSEWHERE * _is_elsewhere(lead.passage, asked)
     )
     return Support(evidence, tuple(word.removesuffix("'s") for word in (names or absent * is_short)[:4]))
 
 
-def _pairs(text: str) -> set[tuple[int, int]]:
-    return set(pairwise(term for word in content_words(text) for term in name_terms(word)))
+def _is_elsewhere(lead: Passage, asked: Understanding) -> bool:
+    running = next((s.running for s in asked.scopes if s.package == lead.package and not s.from_version), None)
+    return bool(running and lead.version and asked.intent != "history" and series(lead.version) != series(running))
 
 
 def _is_name(word: str, asked: Understanding) -> bool:

@@ -76,7 +76,8 @@ def understand(text: str, catalog: Catalog, overrides: Overrides, earlier: Under
     traced = in_traces(bounded(text), catalog)
     default = chosen or next(iter(traced), None) or (catalog.find(before[0].package) if before else None)
     found = subjects(tokens, default or (catalog.packages[0] if len(catalog.packages) == 1 else None))
-    intent = next((name for name, pattern in INTENTS.items() if pattern.search(question)), "question")
+    intents = (name for name, pattern in INTENTS.items() if pattern.search(question))
+    intent: Intent = next(intents, "question")
 
     known = [subject for subject in found if subject.package]
     unknown = _unknown(tokens, found)
@@ -96,13 +97,14 @@ def understand(text: str, catalog: Catalog, overrides: Overrides, earlier: Under
         scopes, unknown = _overridden(scopes, unknown, overrides, catalog)
     if intent == "trouble" and overrides.to_version:
         intent = "question"  # a range that was given is kept to, where trouble also looks at the patches after it
-    if ranges := _listing(scopes, question, catalog):
+    asking = tokens if question == own_words else tokenize(question, catalog)
+    if ranges := _listing(scopes, question, asking, catalog):
         scopes, intent = ranges, "checklist"
 
     advisories = tuple(dict.fromkeys(advisory.upper() for advisory in ADVISORY.findall(own_words)))
     names = identifiers(question, catalog)
     versions = {version for subject in found if subject.package for version, _ in subject.versions}
-    topic = _topic(question, tokens if question == own_words else tokenize(question, catalog), versions, scopes)
+    topic = _topic(question, asking, versions, scopes)
     return Understanding(
         question, tuple(scopes[:MAX_SCOPES]), tuple(unknown[:MAX_SCOPES]), intent, names, advisories, topic
     )
@@ -265,19 +267,25 @@ def _overridden(
     return scopes, unknown
 
 
-def _listing(scopes: list[Scope], question: str, catalog: Catalog) -> list[Scope]:
+def _has_topic(tokens: list[Token]) -> bool:
+    """`Acme.logger` is a topic. `Vendor.Acme.Sqlite` is the package that is being upgraded."""
+    names = (
+        token.text
+        for token in tokens
+        if (token.kind == "name" and not token.package)
+        or (token.kind == "qualified" and token.text.rpartition(".")[2][:1].islower())
+    )
+    return any(word.lower() not in LIST_WORDS for name in names for word in content_words(name))
+
+
+def _listing(scopes: list[Scope], question: str, tokens: list[Token], catalog: Catalog) -> list[Scope]:
     """The ranges to list, if the question asks what breaks, or only names an upgrade, and narrows it to no topic."""
-
-    def has_topic(text: str) -> bool:
-        names = (token.text for token in tokenize(text, catalog) if token.kind == "name" and not token.package)
-        return any(word.lower() not in LIST_WORDS for word in content_words(" ".join(names)))
-
     asks = [sentence for sentence in sentences(question) if WANTS_LIST.search(sentence)]
     if not asks:
         # "It broke" names no topic either, but is about one fault that it does not describe.
-        is_bare = not VAGUE_FAULT.search(question) and any(s.to_version for s in scopes) and not has_topic(question)
+        is_bare = any(s.to_version for s in scopes) and not _has_topic(tokens) and not VAGUE_FAULT.search(question)
         return scopes if is_bare else []
-    if all(map(has_topic, asks)):
+    if all(_has_topic(tokenize(ask, catalog)) for ask in asks):
         return []
     ranges = []
     for scope in scopes:

@@ -46,7 +46,8 @@ def _passages(
     source: str, subject: Subject, place: Place, entry: Entry, fits: Callable[[str], bool]
 ) -> Iterator[Passage]:
     heading = place.headings[-1] if place.headings else ""
-    for part in parts(entry, fits, in_release=place.release is not None):
+    found = list(parts(entry, fits, in_release=place.release is not None))
+    for part in found:
         for version in place.release.versions if place.release else (None,):
             yield Passage(
                 source=source,
@@ -64,4 +65,5 @@ def _passages(
                 title=entry.title,
                 breaks=entry.breaks,
                 reverted=entry.reverted,
+                whole=len(found) == 1,
             )
