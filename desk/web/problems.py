@@ -1,5 +1,6 @@
 """Turns an error into a response: JSON for the API, a page for people."""
 
+from collections.abc import Sequence
 from http import HTTPStatus
 
 from fastapi.exceptions import RequestValidationError
@@ -46,10 +47,16 @@ def explain(error: Exception) -> tuple[int, str]:
     if isinstance(error, HTTPException):
         return error.status_code, PLAINER.get(error.detail, error.detail)
     if isinstance(error, RequestValidationError | ValidationError):
-        faults = (f"{'.'.join(map(str, each['loc']))[:80]}: {each['msg']}." for each in error.errors()[:5])
-        return 422, " ".join(faults)
+        if isinstance(getattr(error, "body", None), bytes):
+            return 422, "Send the body as JSON, with `Content-Type: application/json`."
+        return 422, " ".join(f"{_field(each['loc'])}: {each['msg']}." for each in error.errors()[:5])
     if isinstance(error, DeskError):
         # One raised from another error reports a failure of something that the desk needs, not of the request.
         fallback = 503 if error.__cause__ else 422
         return next((status for kind, status in STATUSES.items() if isinstance(error, kind)), fallback), str(error)
     return 500, "The desk failed on this request. Its log has the details."
+
+
+def _field(place: Sequence[str | int]) -> str:
+    """A fault's place opens with `body` or `query`, which would only confuse: a ticket has a field named body."""
+    return next((each for each in reversed(place[:2]) if isinstance(each, str)), "request")[:80]

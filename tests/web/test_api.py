@@ -46,6 +46,13 @@ def test_a_bad_ticket_is_refused_with_the_cause(desk, connect, body, cause):
     assert reply.status_code == 422 and cause in reply.json()["detail"]
 
 
+def test_a_numeric_id_is_kept_and_a_form_is_told_to_be_json(desk, connect):
+    client = connect(desk, "ana")
+    assert client.post("/api/tickets", json=TICKET | {"external_id": 1042}).json()["external_id"] == "1042"
+    assert "Content-Type: application/json" in client.post("/api/tickets", data=TICKET).json()["detail"]
+    assert client.post("/api/tickets", json={}).json()["detail"] == "body: Field required."
+
+
 def test_text_that_no_database_can_store_costs_no_ticket(any_desk, connect):
     client = connect(any_desk, "ana")
     reply = client.post(

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Header, HTTPException, Query, Request, Response
 from fastapi.responses import JSONResponse
-from pydantic import BaseModel, Field
+from pydantic import AfterValidator, BaseModel, Field
 
 from desk.tickets.ticket import (
     IN_QUEUE,
@@ -41,7 +41,7 @@ class Submission(BaseModel):
     subject: str | None = None
     requester: str | None = Field(None, description="The mail address that replies go to.")
     requester_name: str | None = None
-    external_id: str | None = Field(None, description="Its id in your own system.")
+    external_id: Annotated[str | int, AfterValidator(str)] | None = Field(None, description="Its id in your system.")
 
 
 class FollowUp(BaseModel):
