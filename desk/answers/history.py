@@ -96,7 +96,9 @@ def related(search: Search, lead: Passage, asked: Understanding) -> list[Related
 
 def _notices(lead: Passage, before: list[Passage], names: set[int]) -> list[Related]:
     """The deprecation of a removed name, and the entry that names its replacement if neither does."""
-    notices = [other for other in before if other.kind != "removed" and _names(other.text, DEPRECATES) & names]
+    notices = [
+        other for other in before if other.kind not in ("removed", "fixed") and _names(other.text, DEPRECATES) & names
+    ]
     notices.sort(key=lambda notice: (notice.kind != "deprecated", not REPLACES.search(notice.body)))
     earlier = [notice for notice in notices if notice.version != lead.version and lead.kind != "deprecated"][:1]
     found = [Related("deprecated", notice) for notice in earlier]

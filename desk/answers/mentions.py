@@ -27,13 +27,15 @@ INSTALLED = re.compile(
 MAX_NAME_WORDS = 4
 ENDINGS = ("", "js", "css", "py", "rb", "rs", "db", "net", "lang", "framework", "core")
 MAX_FRAMES = 200
+# A number more often belongs to a name before it: a word after it counts as this many away.
+LATER = 4
 # How far past the notes a bare number can be and still be taken for a major version.
 MAJORS_AHEAD = 2
 
 # What may stand between a name and its version: "Acme was bumped from v6".
 LINKING = CHANGE_WORDS | word_set("""
     from to version versions v ver is was now at has have been got just up back the latest new release package gem
-    crate library dependency pinned between include recently yesterday today
+    crate library dependency pinned between include lts recently yesterday today
 """)
 # What may stand before a bare number that is a version: "on 8".
 LEADING = word_set("on to from since with in under version between for was")
@@ -158,7 +160,7 @@ def subjects(tokens: list[Token], default: Package | None) -> list[Subject]:
         # A number outside the nearest package's history is more likely the next one's.
         fitting = [anchor for anchor in versioned if _shares_major(anchor[1], tokens[anchor[0]], tokens[place])]
         if near := (fitting or anchors)[:50]:
-            owners[place] = min(near, key=lambda anchor: abs(anchor[0] - place))[1]
+            owners[place] = min(near, key=lambda anchor: max(place - anchor[0], LATER * (anchor[0] - place)))[1]
         else:
             key = default.name if default else ""
             owners[place] = found.setdefault(key, Subject(key, default))

@@ -2,18 +2,18 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from math import hypot
 
 from desk.answers.catalog import Catalog, is_up_to, numbers, padded, series, spelling
 from desk.answers.records import Intent, Scope, Understanding
 from desk.answers.similarity import Similarity
-from desk.answers.wording import condensed, content_words, related_terms
+from desk.answers.wording import condensed, content_words, missing_names, related_terms
 from ingest import index
 from ingest.passage import Kind, Passage
 from ingest.search import Outline, Search
-from ingest.terms import code_term, word_terms
+from ingest.terms import code_term, name_terms, word_terms
 from ingest.versions import is_major
 
 # How many hits of each kind are fused. A breaking change can rise from far down either list.
@@ -24,6 +24,8 @@ WORDS = 0.33
 """The weight of BM25, once divided by the length of the query's vector."""
 EXTRA_TERM = 0.6
 """The share that a synonym counts for, or a name once more for being written as code."""
+MISSING = 2.5
+"""What the name that an error message could not find counts for beside a word."""
 MAJOR = 0.5
 KIND = 0.2
 RELEASE = 0.25
@@ -41,7 +43,7 @@ CAUSES: dict[Kind, float] = {
     "other": -0.3,
 }
 FIXES: dict[Kind, float] = {"fixed": 0.5, "security": 0.5, "changed": 0.3, "other": -0.3}
-ARRIVALS: dict[Kind, float] = {"added": 0.5, "changed": 0.3, "breaking": 0.3, "fixed": 0.1, "other": -0.1}
+ARRIVALS: dict[Kind, float] = {"added": 0.5, "changed": 0.3, "breaking": 0.3, "fixed": -0.5, "other": -0.1}
 BREAKS: dict[Kind, float] = {"breaking": 2, "removed": 2, "deprecated": 1, "changed": 0.3, "added": -0.5, "other": -0.5}
 ASKS_WHAT_BREAKS = re.compile(r"\b(?:what|anything|will|would)\b[^.?!\n]{0,30}\bbreaks?\b|\bbreaking changes\b", re.I)
 DEPARTURES = re.compile(r"\b(?:remov|drop|deprecat|stop|renam|no longer|taken out|go away|went away|default)", re.I)
@@ -119,7 +121,7 @@ class Ranker:
                     best[passage.id] = match
                 elif passage.version and passage.version not in (first.passage.version, *first.repeats):
                     repeats = (*first.repeats, passage.version)
-                    best[wording_of(passage)] = Match(first.passage, first.score, first.similarity, repeats)
+                    best[wording_of(passage)] = replace(first, repeats=repeats)
             if len(best) >= limit:
                 break
         return list(best.values())[:limit]
@@ -129,6 +131,7 @@ class Ranker:
         words = content_words(text)
         shares = dict.fromkeys([*related_terms(words), *map(code_term, asked.identifiers)], EXTRA_TERM)
         shares |= dict.fromkeys((term for word in words or text.split() for term in word_terms(word)), 1.0)
+        shares |= dict.fromkeys((term for name in missing_names(text) for term in name_terms(name)), MISSING)
         packages = [scope.package for scope in asked.scopes]
         vocabulary = self.search.vocabulary(*packages, None) if packages else self.search.vocabulary()
         return {term: shares[term] * vocabulary.rarity(n) for term, n in vocabulary.counts(shares).items() if n}

@@ -1,6 +1,5 @@
 """Whether a passage supports an answer. Being the nearest is not enough: every question has a nearest passage."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -8,7 +7,7 @@ from desk.answers.catalog import series
 from desk.answers.message import sentences
 from desk.answers.ranking import Match, entry_of
 from desk.answers.records import Understanding
-from desk.answers.wording import content_words, related_terms
+from desk.answers.wording import ERROR_NAME, content_words, related_terms
 from ingest.passage import Passage
 from ingest.search import Vocabulary
 from ingest.terms import name_terms, text_terms, word_terms
@@ -28,9 +27,7 @@ UNANSWERED, MAX_UNANSWERED = 0.07, 2
 """For each rare word of an outright question that the passage lacks."""
 ELSEWHERE = 0.15
 """For standing in another series than the one version that the question names."""
-ENOUGH = 0.42
-
-ERROR_NAME = re.compile(r"Error|Exception|Warning")
+ENOUGH = 0.4
 
 
 @dataclass(frozen=True, slots=True)
@@ -92,7 +89,7 @@ def _is_elsewhere(lead: Passage, asked: Understanding) -> bool:
 
 
 def _is_name(word: str, asked: Understanding) -> bool:
-    """Whether a word names a product or a piece of code. Notes rarely quote the errors that their changes cause."""
+    """Whether a word names a product or a piece of code."""
     if len(word) < 3 or ERROR_NAME.search(word):
         return False
     opens = word.istitle() and any(sentence.startswith(word) for sentence in sentences(asked.topic))

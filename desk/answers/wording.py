@@ -6,6 +6,14 @@ from functools import lru_cache
 
 from ingest.terms import STOP_WORDS, term, word_set, word_terms, words
 
+ERROR_NAME = re.compile(r"Error|Exception|Warning")
+"""Notes rarely quote the errors that their changes cause."""
+
+MISSING = re.compile(
+    r"\b(?:no attribute|keyword argument|import name|module named|undefined method|no method named|definition for|"
+    r"export named|(?:unknown|unrecognized) option) ['\"`](?:\w+\.)*(\w+)|\b(\w+) is not a (?:function|constructor)"
+)
+
 UPGRADED = word_set("upgraded upgrading bumped bumping downgraded downgrading")
 # Says that a version was, or will be, installed in place of another.
 CHANGE_WORDS = UPGRADED | word_set("""
@@ -70,7 +78,7 @@ LIST_WORDS = (CHATTER | OURS | NOT_NAMES) | word_set("""
     list give send show summary summarise summarize overview full complete every checklist watch out gotchas plan
     incompatibilities incompatible backwards backward expect ahead prepare check review worry careful safe risk risks
     risky involved take migration guide notes month quarter next soon likely potentially possibly important main get
-    make sure removed removals newest current straight
+    make sure removed removals newest current straight lts
 """)
 
 # Tickets tell what happened in everyday words, and notes tell the cause in the trade's. Each line is one notion.
@@ -143,6 +151,11 @@ def content_words(text: str) -> list[str]:
 @lru_cache(maxsize=20_000)
 def _is_content(word: str) -> bool:
     return bool(word_terms(word)) and re.split("['’]", word.lower())[0] not in CHATTER
+
+
+def missing_names(text: str) -> list[str]:
+    """The names that an error message says are not there."""
+    return [quoted or called for quoted, called in MISSING.findall(text)]
 
 
 def condensed(text: str) -> str:

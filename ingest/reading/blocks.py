@@ -28,6 +28,7 @@ MODULE_LINE = re.compile(r"import .{1,300} from ['\"]|import ['\"]|export (?:con
 STRUCTURE = re.compile(r"<(?:h[1-6]|li|tr|pre)[ >]", re.IGNORECASE)
 # Links to commits and issues are over half of many changelogs, and the parser's time goes by the character.
 TRACKER_TARGET = re.compile(r"\]\(https://[\w./-]{1,150}/(?:commit|issues|pull)/\w++\)")
+NAME_LINK = re.compile(r"\[`[^`]++`\]\([^#()][^()]*+\)")
 INNER_LINK = re.compile(r"\]\((?!https?:)")
 
 
@@ -135,7 +136,8 @@ def _paragraph(markup: str, first: int, last: int) -> Block:
         markup = (f"{label}:" if label else "") + markup[match.end() :]
     markup = markup.removesuffix("\n:::").removesuffix("\n///")
     linked = "](" in markup or "][" in markup or "://" in markup or ">`_" in markup
-    signpost = (
+    # A link from a name to its own page is a mention of that name.
+    signpost = not NAME_LINK.fullmatch(markup) and (
         markup.startswith(("[", "**[")) and bool(INNER_LINK.search(markup)) and not LINK.sub("", markup).strip("*. ")
     )
     return Block("paragraph", clean(markup), first, last, 0, bool(BOLD.fullmatch(markup)), linked, signpost)

@@ -103,7 +103,7 @@ UNSUPPORTED = _any(
     r"\bsupport for .{1,40} (?:dropped|removed)",
     r"\b(?:drop(?:s|ped|ping)?|remove[ds]?) \S+ v?\d\S* support\b",
 )
-FADING = _any(r"\b(?:is|are|was|were|been|now|as) (?:now |also |an? )?deprecated\b|deprecation warning")
+FADING = _any(r"\b(?:is|are|was|were|been|now|as) (?:now |also |an? |\w+ly )?deprecated\b|deprecation warning")
 HARMLESS = _any(
     r"\b(?:unused|uses? of|usages? of|not needed|unnecessary|unneeded|redundant|useless|extraneous|spurious)\b",
     r"\b(?:duplicated?|typos?|readme|docs?|documentation|tests?|ci)\b",
