@@ -11,7 +11,7 @@ from desk.agent import small_talk
 from desk.agent.chat_model import ChatModel, Readiness
 from desk.agent.conversations import RECENT_TURNS, Conversation, Conversations, Turn
 from desk.agent.inquiry import Inquiry
-from desk.agent.requesters import Requesters, optional_key, said_to_run
+from desk.agent.requesters import Requesters, optional_key
 from desk.answers.records import Answer, ModelCall, Overrides, Scope, Understanding
 from desk.settings import SearchMode, Settings
 from desk.tickets.ticket import storable
@@ -182,7 +182,11 @@ class Assistant:
 
     def _end(self, inquiry: Inquiry, answer: Answer) -> Answer:
         """Store the turn, and remember what the requester said they run."""
-        said = said_to_run(inquiry.question, answer.understanding.scopes) if inquiry.requester else {}
+        said = {}
+        if inquiry.requester:
+            from desk.agent.running import said_to_run
+
+            said = said_to_run(inquiry.question, answer.understanding.scopes)
         if inquiry.conversation or said:
             turn = Turn.of(inquiry.question, answer)
             with self.database.write(durable=False) as connection:

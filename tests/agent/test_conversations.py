@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from desk.agent.budget import clip, count_tokens, worth_reading
-from desk.agent.requesters import said_to_run
+from desk.agent.running import said_to_run
 from desk.answers.records import Scope
 from desk.tickets.ticket import NewTicket
 from ingest.errors import UsageError
