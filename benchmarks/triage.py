@@ -8,8 +8,6 @@ Prints one JSON object a measurement. With --check, exits with 1 if a figure is 
 import argparse
 import csv
 import json
-import os
-import subprocess
 import sys
 import tempfile
 from collections.abc import Iterable, Iterator
@@ -17,6 +15,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from statistics import mean
 from typing import Any
+
+from measure import DESK, read_lines, run, write_lines
 
 Record = dict[str, Any]
 
@@ -41,15 +41,7 @@ def new_home() -> Iterator[Path]:
 
 
 def desk(home: Path, *arguments: object) -> list[Record]:
-    environment = {
-        name: value for name, value in os.environ.items() if not name.endswith(("DATABASE_URL", "QDRANT_URL"))
-    }
-    environment |= {"DESK_HOME": str(home), "DESK_CHAT_MODEL": "none"}
-    command = [str(Path(sys.executable).with_name("desk")), *map(str, arguments), "--json"]
-    done = subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
-    if done.returncode:
-        sys.exit(done.stderr)
-    return [json.loads(line) for line in done.stdout.splitlines()]
+    return [json.loads(line) for line in run(DESK, *arguments, "--json", home=home).out.splitlines()]
 
 
 def triaged(tickets: list[Record], corpus: Path | None) -> list[Record]:
@@ -57,10 +49,8 @@ def triaged(tickets: list[Record], corpus: Path | None) -> list[Record]:
     with new_home() as home:
         if corpus:
             desk(home, "ingest", corpus)
-        unlabelled = home / "tickets.jsonl"
-        lines = (json.dumps({key: value for key, value in ticket.items() if key not in LABELS}) for ticket in tickets)
-        unlabelled.write_text("\n".join(lines), encoding="utf-8")
-        outputs = desk(home, "import", unlabelled)
+        rows = [{key: value for key, value in ticket.items() if key not in LABELS} for ticket in tickets]
+        outputs = desk(home, "import", write_lines(home / "tickets.jsonl", rows))
     ids = {output["id"]: output["external_id"] for output in outputs}
     return [
         o | {"duplicate_of": ids.get(o["duplicate_of"]), "similar": [ids[n] for n in o["similar"]]} for o in outputs
@@ -80,7 +70,7 @@ def macro_f1(pairs: list[tuple[Record, Record]], key: str) -> float | None:
 
 
 def measure_tickets(file: Path, corpus: Path | None) -> Iterator[Record]:
-    tickets = [json.loads(line) for line in file.read_text(encoding="utf-8").split("\n") if line.strip()]
+    tickets = read_lines(file)
     problem = {ticket["id"]: ticket["duplicate_of"] or ticket["id"] for ticket in tickets}
     every = list(zip(tickets, triaged(tickets, corpus), strict=True))
     half = len(every) // 2

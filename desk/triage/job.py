@@ -30,8 +30,8 @@ if TYPE_CHECKING:
 START = "ticket"
 # These look at what is true now, so a stored result says nothing about the next run.
 ALWAYS_RUN = (START, "approval", "deliver")
-# These take microseconds and change nothing, so their results wait for the next write.
-STORED_WITH_NEXT = ("route", "draft", "approval")
+# These change nothing and the next write is close, so their results wait for it, unless a chat model was called.
+STORED_WITH_NEXT = ("severity", "route", "advise", "escalate", "file", "draft", "approval")
 
 _INSERT = steps.insert()
 _STORED = (
@@ -173,7 +173,8 @@ class Job:
             self.save()
             self.failed = True
             raise
-        if name not in STORED_WITH_NEXT and not self.delivering:
+        is_due = name not in STORED_WITH_NEXT or getattr(self.results[name], "model_calls", ())
+        if is_due and not self.delivering:
             self.save()
 
     def save(self, connection: Connection | None = None) -> None:

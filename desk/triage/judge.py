@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import islice
@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 from sqlalchemy import delete, func, insert, select
 from sqlalchemy.exc import IntegrityError
 
+from desk.answers.wording import condensed
 from desk.tickets.ticket import Conflict, Ticket, requester_key
 from desk.triage.judging import decisions
 from desk.triage.judging.corrections import Correction, Corrections, Swayed
@@ -71,7 +72,7 @@ class Judge:
         self._heads = Heads(database, embedder, self._gist)
         self._lock = threading.Lock()
         self._last: _Learned | None = None
-        self._features = lru_cache(maxsize=64)(lambda text, gist: features(text, embedder.embed_one(gist)))
+        self._remembered = lru_cache(maxsize=64)(self._reading)
 
     def categories(self) -> list[str]:
         """Every category that a ticket can be given: the trained or else the built-in ones, and the configured."""
@@ -100,6 +101,11 @@ class Judge:
     def remember(self, ticket: Ticket) -> None:
         """Make a stored ticket that is not triaged, such as imported history, findable by later ones."""
         self._learned().history.add(ticket.id, self._fingerprint(ticket.subject, ticket.text))
+
+    def anticipation(self, texts: Sequence[str]) -> Callable[[], None]:
+        """Work for another thread that makes judging these texts quicker. It runs almost no Python."""
+        gists = [self._gist(text) for text in texts]
+        return lambda: self._embedder.anticipate(gists)
 
     def meanings(self, ids: Sequence[int]) -> dict[int, Vectors]:
         """A vector for each of these tickets. A dot product is about 1 for one problem, and 0 for unrelated ones."""
@@ -151,12 +157,14 @@ class Judge:
             raise Conflict(f"Ticket {ticket.id} has just been relabelled or erased. Look at it again.") from error
 
     def _gist(self, text: str) -> str:
-        """What the answerer embeds, so that a ticket is embedded once. It leaves out packages that have notes."""
-        understood = self._answerer.understand(text)
-        return understood.topic if understood.scopes and understood.topic else understood.question
+        return _embedded(self._answerer.understand(text))
 
     def _read(self, text: str, read: Features | None = None) -> _Reading:
-        read, understood = read or self._features(text, self._gist(text)), self._answerer.understand(text)
+        understood = self._answerer.understand(text)
+        return self._reading(text, understood, read) if read else self._remembered(text, understood)
+
+    def _reading(self, text: str, understood: Understanding, read: Features | None = None) -> _Reading:
+        read = read or features(text, self._embedder.embed_one(_embedded(understood)))
         return _Reading(read, understood, decisions.with_evidence(self._heads.builtin.predict(read), read, understood))
 
     def _fingerprint(self, subject: str, text: str, read: Features | None = None) -> Fingerprint:
@@ -210,3 +218,8 @@ class Judge:
                 given[row.question].append(Correction(row.ticket_id, row.label, direction, facts.alarms))
         swaying = {question: Corrections(each, builtin.paraphrase) for question, each in given.items()}
         return _Learned(state, history, trained, categories, swaying)
+
+
+def _embedded(understood: Understanding) -> str:
+    """What the answerer embeds, so that a ticket is embedded once. It leaves out packages that have notes."""
+    return condensed(understood.topic or understood.question)

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent import futures
 from contextlib import suppress
+from itertools import chain, islice, pairwise
 from typing import TYPE_CHECKING, Any
 
 from desk.blocking import in_thread, wait_for
@@ -24,6 +26,8 @@ if TYPE_CHECKING:
     from desk.agent.assistant import Assistant
     from desk.triage.judge import Judge
 
+AHEAD = 12
+"""Tickets embedded at a time. Two such batches must fit in what the answerer and the embedder remember."""
 MAX_TRIES = 3
 """Runs in a row that finish no step, whether they raise or the process dies, before a person gets the ticket."""
 
@@ -67,9 +71,15 @@ class Triage:
 
     def run_many(self, ticket_ids: Iterable[int]) -> Iterator[Ticket]:
         """`run` each in order, passing over any that was erased meanwhile."""
-        for ticket_id in ticket_ids:
-            with suppress(NoSuchTicket):
-                yield self.run(ticket_id)
+        rest = iter(ticket_ids)
+        with futures.ThreadPoolExecutor(1) as pool:
+            # While one batch runs, another core embeds the next.
+            begun = ((ids, self._prepare(ids, pool)) for ids in iter(lambda: list(islice(rest, AHEAD)), []))
+            for (ids, embedding), _ in pairwise(chain(begun, [([], [])])):
+                futures.wait(embedding)
+                for ticket_id in ids:
+                    with suppress(NoSuchTicket):
+                        yield self.run(ticket_id)
 
     def retriage(self, ticket_id: int) -> Ticket:
         """Triage the latest turn afresh, as after mending a fault or ingesting the notes that were missing."""
@@ -118,6 +128,13 @@ class Triage:
 
     def close(self) -> None:
         flush_spans(self._parts.settings)
+
+    def _prepare(self, ticket_ids: Sequence[int], pool: futures.Executor) -> list[futures.Future[None]]:
+        """Begin to embed these tickets. A failure here only loses the head start: their own steps will report it."""
+        with suppress(Exception):
+            if texts := [each.text for each in self._store.many(ticket_ids) if each.pending and each.turn == 1]:
+                return [pool.submit(self._parts.judge().anticipation(texts))]
+        return []
 
     def _try(self, ticket: Ticket) -> Ticket:
         job = Job(self._parts, ticket)

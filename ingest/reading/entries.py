@@ -74,7 +74,8 @@ def entries(section: Section) -> Iterator[Entry]:
     place = section.place
     blocks = [] if place.unread else _worth_reading(section)
     has_parts = any(role != "body" for role, _ in blocks)
-    if not place.release or has_parts or _is_routine(place) or (place.topical and names_change(place.topics[-1])):
+    is_change = place.topical and names_change(place.topics[-1]) and not _lists_for_name(place, blocks)
+    if not place.release or has_parts or is_change or _is_routine(place):
         yield from _prose(section, blocks)
         return
     prose: list[tuple[Role, Block]] = []
@@ -104,6 +105,13 @@ def entries(section: Section) -> Iterator[Entry]:
 def _is_routine(place: Place) -> bool:
     """Whether a section tells how to install or where to get help, and so lists no change."""
     return any(map(ROUTINE.match, place.topics))
+
+
+def _lists_for_name(place: Place, blocks: list[tuple[Role, Block]]) -> bool:
+    """Whether a heading only names a module, and a list of its changes follows at once."""
+    return bool(blocks and re.fullmatch("`[^`]+`", place.topics[-1])) and all(
+        block.type == "bullet" for _, block in blocks
+    )
 
 
 def _with_examples(blocks: list[tuple[Role, Block]]) -> list[tuple[Role, Block]]:

@@ -247,3 +247,17 @@ def test_async_callers_can_submit_side_by_side(desk):
         return [*together, desk.triage.submit(NewTicket(BILLING))]
 
     assert [ticket.route for ticket in asyncio.run(submit())] == ["filed"] * 5
+
+
+def test_many_tickets_are_each_embedded_once_and_judged_as_one_alone_is(stocked, monkeypatch):
+    texts = [f"{text} Case {number}." for number in range(10) for text in (UPGRADE, BILLING, OUTAGE)]
+    ids = [each.ticket.id for each in stocked.tickets.add_many([NewTicket(text) for text in texts])]
+    embed, embedded = stocked.embedder.embed, []
+    monkeypatch.setattr(stocked.embedder, "embed", lambda some: embedded.extend(some) or embed(some))
+
+    finished = list(stocked.triage.run_many([*ids, 999]))
+
+    assert [ticket.id for ticket in finished] == ids
+    assert len(embedded) == len(set(embedded)) == len(texts)
+    with Desk() as alone:
+        assert alone.judge.classify(finished[-1]).scores == stocked.triage.trace(ids[-1])[1].scores

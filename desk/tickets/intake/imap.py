@@ -88,7 +88,9 @@ class Mailbox:
                 "For a private authority, add ?cafile=PATH to DESK_IMAP_URL."
             ) from error
         except (OSError, UnicodeError, imaplib.IMAP4.error) as error:
-            raise DeskError(f"Cannot {doing} {self._host}:{self._port}: {error}. Check DESK_IMAP_URL.") from error
+            # imaplib passes on a refused sign-in as the server's own bytes.
+            cause = next((each.decode(errors="replace") for each in error.args[:1] if isinstance(each, bytes)), error)
+            raise DeskError(f"Cannot {doing} {self._host}:{self._port}: {cause}. Check DESK_IMAP_URL.") from error
         finally:
             if server:
                 with suppress(OSError, imaplib.IMAP4.error):

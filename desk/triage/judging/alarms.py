@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
-from desk.triage.judging.cues import Cue
+from desk.triage.judging.cues import Cue, written_sentences
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,7 +18,8 @@ class Rule:
 @dataclass(frozen=True, slots=True)
 class Alarm:
     kind: str
-    words: tuple[str, ...]
+    sentence: str
+    """As it was written."""
 
 
 HARMLESS = ("rehearsal", "fine", "denied down", "idle")
@@ -41,12 +42,12 @@ RULES = (
 )
 
 
-def find_alarms(cues: Sequence[Cue]) -> tuple[Alarm, ...]:
-    """The first of each kind."""
+def find_alarms(cues: Sequence[Cue], text: str) -> tuple[Alarm, ...]:
+    """The first of each kind, given the cues of this text."""
     alarms: dict[str, Alarm] = {}
-    for _, together in groupby(cues, key=lambda cue: cue.sentence):
-        said = {cue.label: cue.words for cue in together}
+    for number, together in groupby(cues, key=lambda cue: cue.sentence):
+        said = {cue.label for cue in together}
         for rule in RULES:
-            if all(name in said for name in rule.needs) and said.keys().isdisjoint(rule.unless):
-                alarms.setdefault(rule.kind, Alarm(rule.kind, tuple(said[name] for name in rule.needs)))
+            if rule.kind not in alarms and said.issuperset(rule.needs) and said.isdisjoint(rule.unless):
+                alarms[rule.kind] = Alarm(rule.kind, written_sentences(text)[number])
     return tuple(alarms.values())

@@ -9,6 +9,8 @@ from zlib import crc32
 
 import numpy as np
 
+from desk.answers.message import essence
+from desk.answers.wording import condensed
 from desk.triage.judging.features import read_all
 from desk.triage.judging.head import Head
 from ingest.embedding import Embedder, open_embedder
@@ -26,7 +28,7 @@ def read_examples() -> list[dict[str, str]]:
 
 def fit_builtin(embedder: Embedder) -> Head:
     examples = read_examples()
-    texts = read_all(embedder, [example["text"] for example in examples])
+    texts = read_all(embedder, [example["text"] for example in examples], lambda text: condensed(essence(text)))
     head = Head.fit(texts, {question: [example[question] for example in examples] for question in QUESTIONS})
     grouped = [(e["problem"], head.direction(t.vector)) for e, t in zip(examples, texts, strict=True) if e["problem"]]
     cosines = [one @ other for (problem, one), (same, other) in combinations(grouped, 2) if problem == same]

@@ -59,8 +59,6 @@ SUPPOSED = re.compile(
 class Cue:
     name: str
     mood: Mood
-    words: str
-    """As the text has them."""
     sentence: int
 
     @property
@@ -82,10 +80,14 @@ def stem(word: str) -> str:
     return word[:-1] + "i" if len(word) > 3 and word[-1] == "y" else word
 
 
+def written_sentences(text: str) -> list[str]:
+    return [sentence for sentence in SENTENCE_END.split(text) if sentence]
+
+
 def sentences(text: str) -> list[str]:
     """In lower case, with contractions spelled out."""
     text = CONTRACTION.sub(lambda m: SPELLED.get(m[0]) or f"{m[0][:-2]} not", text.lower().replace("’", "'"))
-    return [sentence for sentence in SENTENCE_END.split(text) if sentence]
+    return written_sentences(text)
 
 
 def find_cues(text: str) -> Iterator[Cue]:
@@ -95,12 +97,12 @@ def find_cues(text: str) -> Iterator[Cue]:
         timing = _timing(sentence)
         found = list(_matches(stems))
         idioms = {place for name, start, end in found if name == "idiom" for place in range(start, end)}
-        for name, start, end in found:
+        for name, start, _ in found:
             if start not in idioms:
                 mood = timing if name in TIMED else "meant"
                 if name in DENIABLE and _is_denied(words, start):
                     mood = "denied"
-                yield Cue(name, mood, " ".join(words[start:end]), number)
+                yield Cue(name, mood, number)
 
 
 def _matches(stems: list[str]) -> Iterator[tuple[str, int, int]]:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from heapq import nlargest
 from math import exp
+from textwrap import shorten
 
 from desk.answers.records import Understanding
 from desk.triage.judging.corrections import Swayed
@@ -20,6 +21,9 @@ UNSURE_BELOW = 0.6
 PACKAGE_EVIDENCE = 1.0
 VERSION_EVIDENCE = 2.5
 ALARM_EVIDENCE = 2.0
+
+STATED_FROM = 0.5  # a less likely reason for escalating is given as a guess
+MAX_QUOTED = 120
 
 UPGRADE = "package_upgrade"
 EMERGENCIES = ("outage", "data")
@@ -65,8 +69,7 @@ def classification(
     needs_human = human.odds["yes"] >= HUMAN_FROM
     needs_reply = needs_human or odds["reply"]["no"] < NO_REPLY_FROM
     if needs_human:
-        kind = max(ESCALATIONS, key=odds["escalation"].__getitem__)
-        reason = _corrected(human, "yes", "as needing a person") or f"{ESCALATIONS[kind]}{_quoted(read, kind)}."
+        reason = _corrected(human, "yes", "as needing a person") or _escalation(odds, human.odds["yes"], read)
     elif not needs_reply:
         reason = "It reads as thanks, spam or an automatic notice."
     else:
@@ -89,6 +92,13 @@ def rounded(scores: Mapping[str, float]) -> dict[str, float]:
     return {name: round(score, 3) for name, score in scores.items()}
 
 
+def _escalation(odds: dict[str, Odds], needed: float, read: Features) -> str:
+    kind = max(ESCALATIONS, key=odds["escalation"].__getitem__)
+    doubt = f"It may need a person ({needed:.0%}). Perhaps " if needed < STATED_FROM else ""
+    why = ESCALATIONS[kind] if not doubt else ESCALATIONS[kind][0].lower() + ESCALATIONS[kind][1:]
+    return f"{doubt}{why}{_quoted(read, kind)}."
+
+
 def _names_version(understood: Understanding) -> bool:
     return any(scope.from_version or scope.to_version or scope.running for scope in understood.scopes)
 
@@ -100,8 +110,8 @@ def _raised(odds: Odds, evidence: Mapping[str, float]) -> Odds:
 
 
 def _quoted(read: Features, *kinds: str) -> str:
-    words = next((alarm.words for alarm in read.alarms if alarm.kind in kinds), ())
-    return f" ({', '.join(f'“{word}”' for word in words)})" if words else ""
+    said = next((alarm.sentence for alarm in read.alarms if alarm.kind in kinds), "")
+    return f": “{shorten(said, MAX_QUOTED, placeholder='…').rstrip('.')}”" if said else ""
 
 
 def _corrected(swayed: Swayed, label: str, wording: str) -> str | None:

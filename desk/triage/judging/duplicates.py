@@ -1,7 +1,7 @@
 """Decides whether an earlier ticket is about the same concrete problem."""
 
 from collections.abc import Sequence
-from heapq import nlargest
+from itertools import islice
 
 from desk.triage.judging.decisions import UPGRADE, rounded
 from desk.triage.judging.fingerprint import Facts
@@ -10,7 +10,7 @@ from desk.triage.judging.history import Match
 from desk.triage.judging.records import Duplicates
 
 SIMILAR = 5
-SIMILAR_FROM = 0.3
+SIMILAR_FROM = 0.55  # meaning plus wording: below it, tickets share little but the desk's subject
 OUTAGE_SPAN = 30  # tickets: reports of one outage come close together
 PERSONAL = {"money", "legal", "account"}
 RIVALS = 2
@@ -50,7 +50,8 @@ def duplicates(own: Facts, requester: str | None, matches: Sequence[Match]) -> D
     """`matches` come best first."""
     if not matches:
         return Duplicates(None, (), "There is no earlier ticket.")
-    weighed = [(match, _evidence(own, requester, match, matches)) for match in matches]
+    nearest = sorted(matches, key=lambda match: -match.meaning)
+    weighed = [(match, _evidence(own, requester, match, nearest)) for match in matches]
     best, evidence = max(weighed, key=lambda pair: sum(pair[1].values()))
     total = sum(evidence.values())
     scores = rounded({"total": total, "needed": DUPLICATE_FROM, **evidence})
@@ -67,7 +68,7 @@ def duplicates(own: Facts, requester: str | None, matches: Sequence[Match]) -> D
     return Duplicates(original, tuple(similar), reason, scores)
 
 
-def _evidence(own: Facts, requester: str | None, match: Match, matches: Sequence[Match]) -> dict[str, float]:
+def _evidence(own: Facts, requester: str | None, match: Match, nearest: Sequence[Match]) -> dict[str, float]:
     other = match.facts
     is_same_requester = requester is not None and requester == match.requester
     is_upgrade = UPGRADE in (likeliest(own.categories), likeliest(other.categories))
@@ -97,7 +98,7 @@ def _evidence(own: Facts, requester: str | None, match: Match, matches: Sequence
         "other category": _unlikeness(own.categories, other.categories),
         "other need for a person": _unlikeness(own.escalations, other.escalations) * (not is_upgrade),
         "one only asks a question": own.only_asks != other.only_asks and not (is_upgrade or is_same_requester),
-        "other problems are as close": _rivalry(match, matches),
+        "other problems are as close": _rivalry(match, nearest),
         "each about their own account": personal * (not is_same_requester),
         "no present problem": idleness * (1 if is_upgrade else IDLE_WISH),
         "needs no reply": max(1 - 2 * min(own.awaits_reply, other.awaits_reply), 0),
@@ -114,10 +115,10 @@ def _shared_entries(one: Facts, other: Facts) -> float:
     return sum(shared) * (1 - NEXT_ENTRY**2)
 
 
-def _rivalry(match: Match, matches: Sequence[Match]) -> float:
+def _rivalry(match: Match, nearest: Sequence[Match]) -> float:
     """How close the nearest tickets about other problems are. It raises the bar as a desk fills with look-alikes."""
     problem = match.duplicate_of or match.id
-    rivals = nlargest(RIVALS, (each.meaning for each in matches if (each.duplicate_of or each.id) != problem))
+    rivals = islice((each.meaning for each in nearest if (each.duplicate_of or each.id) != problem), RIVALS)
     return max(sum(min(rival, 1) - USUAL_RIVAL for rival in rivals) / RIVALS, 0)
 
 

@@ -9,7 +9,7 @@ from zlib import crc32
 import numpy as np
 from numpy.typing import NDArray
 
-from desk.answers.message import essence, prose
+from desk.answers.message import prose
 from desk.triage.judging.alarms import Alarm, find_alarms
 from desk.triage.judging.cues import TOKEN, Cue, find_cues, sentences, stem
 from ingest.database import batches
@@ -68,8 +68,9 @@ class Features:
 
 def features(text: str, vector: Vectors) -> Features:
     said = clipped(prose(text) or text)
-    cues = tuple(find_cues(QUOTED.sub("", said)))
-    alarms = find_alarms(cues)
+    own_words = QUOTED.sub("", said)
+    cues = tuple(find_cues(own_words))
+    alarms = find_alarms(cues, own_words)
     stems = [stem(word) for sentence in sentences(said) for word in TOKEN.findall(sentence)]
     words = hashed([*stems, *map(" ".join, pairwise(stems))])
     signs = {cue.label for cue in cues} | {name for name, shape in SHAPES.items() if shape.search(said)}
@@ -78,7 +79,7 @@ def features(text: str, vector: Vectors) -> Features:
     return Features(vector, words, hashed(f"<{sign}>" for sign in signs), cues, alarms)
 
 
-def read_all(embedder: Embedder, texts: Sequence[str], gist: Callable[[str], str] = essence) -> list[Features]:
+def read_all(embedder: Embedder, texts: Sequence[str], gist: Callable[[str], str]) -> list[Features]:
     """`gist` gives the part of a text that is embedded."""
     from concurrent.futures import ThreadPoolExecutor
 

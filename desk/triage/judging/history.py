@@ -107,6 +107,11 @@ class History:
             ids, sketches = self._ids[: self._size], self._sketches[:, : self._size]
         sketch = self._sketch(own)
         self._write(self._replace, [self._row(ticket_id, own, sketch)])
+        with self._lock:
+            # The next ticket of an import then has nothing to read back.
+            if self._read_to == ticket_id - 1:
+                self._keep([(ticket_id, sketch, own.terms.tobytes())])
+                self._read_to = ticket_id
         if len(ids) > CANDIDATES:
             ids = _closest(ids, sketches, sketch, ticket_id)
             if requester:
@@ -171,7 +176,7 @@ class History:
                 self._keep(rows)
                 self._read_to = to
 
-    def _keep(self, rows: Sequence[Row[*tuple[Any, ...]]]) -> None:
+    def _keep(self, rows: Sequence[Sequence[Any]]) -> None:
         if not rows:
             return
         ids, sketches, *terms = zip(*rows, strict=True)

@@ -12,7 +12,7 @@ def labels(text):
 
 
 def alarms(text):
-    return {alarm.kind for alarm in find_alarms(list(find_cues(text)))}
+    return {alarm.kind for alarm in find_alarms(list(find_cues(text)), text)}
 
 
 @pytest.mark.parametrize("forms", ["charge charges charged charging", "drop drops dropped", "query queries queried"])

@@ -50,8 +50,8 @@ def test_thanks_and_spam_need_no_reply(desk, add, text, needs_reply):
 
 
 def test_an_escalation_gives_the_words_behind_it_and_survives_storage(desk, add):
-    result = desk.judge.classify(add(desk, "Production is down."))
-    assert result.reason == "It reports an outage (“production”, “down”)."
+    result = desk.judge.classify(add(desk, "Hi! Our production site isn't up, it's down."))
+    assert result.reason == "It reports an outage: “Our production site isn't up, it's down”."
     assert msgspec.convert(msgspec.to_builtins(result), Classification) == result
 
 
@@ -72,7 +72,7 @@ def test_odd_text_is_judged_like_any_other(desk, add, text):
 
 
 def test_a_package_with_notes_is_evidence_of_an_upgrade(stocked, add, tmp_path):
-    text = "EF Core 9 and our invoices"
+    text = "EF Core 9 and the invoice tables"
     with Desk(tmp_path / "empty") as empty:
         without = empty.judge.classify(add(empty, text)).scores[UPGRADE]
     known = stocked.judge.classify(add(stocked, text))
@@ -96,3 +96,9 @@ def test_another_embedder_gets_its_own_head_and_ticket_vectors(desk, add, ollama
     monkeypatch.delattr(training, "fit_builtin")
     with Desk(embedder="ollama:all-minilm") as later:
         assert later.judge.classify(first).category == UPGRADE
+
+
+def test_an_unlikely_escalation_is_given_as_a_guess(desk, add, monkeypatch):
+    monkeypatch.setattr(decisions, "HUMAN_FROM", 0)
+    reason = desk.judge.classify(add(desk, "Where can I download last month's invoice?")).reason
+    assert reason.startswith("It may need a person (") and "Perhaps" in reason

@@ -118,3 +118,40 @@ def test_tickets_that_lead_to_one_entry_are_linked(desk, add, tmp_path):
     )
     assert second.duplicate_of == 1
     assert "same release-note entry" in second.reason
+
+
+def test_a_requester_who_chases_in_other_words_is_found_among_many(desk, add, monkeypatch):
+    monkeypatch.setattr(history, "CANDIDATES", 3)
+    monkeypatch.setattr(history, "MATCHES", 3)
+    first = add(desk, "You renewed our annual plan for $3,600 without a reminder. We want the money back.", "ana")
+    for number in range(6):
+        add(desk, f"Nobody has answered my mail {number}. Is anyone there? I am still waiting for a reply.", "bo")
+    chaser = add(desk, "Nobody has answered my mail. I am still waiting for that refund. Is anyone there?", "ana")
+    assert desk.judge.duplicates(chaser).duplicate_of == first.id
+
+
+def test_one_requesters_second_matter_is_not_a_duplicate_of_their_first(desk, add):
+    _, second = links(
+        desk,
+        add,
+        ("ana", "I lost my hardware key and have no backup codes. Please reset two-factor."),
+        ("ana", "We were charged $30 for an add-on that we had switched off. Please refund it."),
+    )
+    assert second.duplicate_of is None
+
+
+def test_ruling_out_the_earlier_symptom_counts_against_a_link(desk, add):
+    desk.judge.duplicates(add(desk, "Saving a report as PDF ends in a timeout.", "a", "Report export timeout"))
+    result = desk.judge.duplicates(add(desk, "There is no timeout, but the saved PDF is blank.", "b", "Report export"))
+    assert (result.duplicate_of, result.similar) == (None, (1,))
+    assert "rules out" in result.reason
+
+
+def test_many_reports_of_one_problem_do_not_crowd_each_other_out(desk):
+    texts = [BOOT, BOOT_AGAIN, f"{BOOT} in CI", f"{BOOT_AGAIN} on staging", "Sinatra 4 won't boot: no Rack::Handler"]
+    assert [desk.submit(text).duplicate_of for text in texts] == [None, 1, 1, 1, 1]
+
+
+def test_an_unrelated_ticket_is_not_listed_as_similar(desk, add):
+    outage = "Production is down for all of our customers since this morning's deploy."
+    assert links(desk, add, ("a", outage), ("b", "Where can I download last month's invoice?"))[1].similar == ()

@@ -40,7 +40,7 @@ def test_the_shipped_head_has_not_drifted_from_the_examples(embedder):
     assert np.array_equal(shipped.terms, fresh.terms), fix
     gaps = [
         max(abs(share - fresh_odds[question][label]) for label, share in odds.items())
-        for text in read_all(embedder, [example["text"] for example in read_examples()[::8]])
+        for text in read_all(embedder, [example["text"] for example in read_examples()[::8]], str)
         for fresh_odds in [fresh.predict(text)]
         for question, odds in shipped.predict(text).items()
     ]
