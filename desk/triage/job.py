@@ -173,7 +173,7 @@ class Job:
             self.save()
             self.failed = True
             raise
-        is_due = name not in STORED_WITH_NEXT or getattr(self.results[name], "model_calls", ())
+        is_due = name not in STORED_WITH_NEXT or bool(getattr(self.results[name], "model_calls", ()))
         if is_due and not self.delivering:
             self.save()
 

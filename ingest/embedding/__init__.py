@@ -42,7 +42,8 @@ class Embedder(ABC):
     def __init__(self, name: str) -> None:
         self.name = name
         """As in DESK_EMBEDDER. Vectors stored under different names are never compared."""
-        self._single: Callable[[str], Vectors] = lru_cache(maxsize=256)(lambda text: self.embed([text])[0])
+        self._slot: Callable[[str], list[Vectors]] = lru_cache(maxsize=256)(lambda text: [])
+        """Where a recent text's vector is kept, once it has one."""
 
     def prepare(self) -> None:  # noqa: B027
         """Load what `fits` needs, or raise DeskError."""
@@ -57,7 +58,16 @@ class Embedder(ABC):
 
     def embed_one(self, text: str) -> Vectors:
         """The vector of a query or a ticket. Recent ones are remembered, so do not modify it."""
-        return self._single(text)
+        slot = self._slot(text)
+        if not slot:
+            slot.append(self.embed([text])[0])
+        return slot[0]
+
+    def anticipate(self, texts: Sequence[str]) -> None:
+        """Embed as one list the texts that `embed_one` will soon be asked for."""
+        if new := [text for text in dict.fromkeys(texts) if not self._slot(text)]:
+            for text, vector in zip(new, self.embed(new), strict=True):
+                self._slot(text).append(vector)
 
     def fits(self, text: str) -> bool:
         """Whether the model reads all of `text`. Without its tokenizer at hand, an estimate that errs towards no."""

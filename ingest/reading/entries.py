@@ -40,8 +40,9 @@ ABOUT_THE_PAGE = re.compile(r"(?:In )?[Tt]his (?:page|guide|document|article|sec
 LISTS_CHANGES = re.compile(r"chang|remov|deprecat|renam|improve|fix|feature", re.IGNORECASE)
 NOTHING = re.compile(r"(?:none|n/a|nothing(?: yet)?|no (?:\w+ ){0,2}changes)", re.IGNORECASE)
 ROUTINE = re.compile(
-    r"(?:how to )?(?:install(?:ation|ing)?(?: \w+)?$|introduction|overview|getting (?:started|help)|prerequisites|feedback|see also|next steps"
-    r"|further reading|resources|need help|table of|codemods?|automated (?:migrat|upgrad)|gradual|before you|quick ?start|conclusion|upgrade$)",
+    r"(?:how to )?(?:install(?:ation|ing)?(?: \w+)?$|introduction|overview|getting (?:started|help)|prerequisites"
+    r"|feedback|see also|next steps|further reading|resources|need help|table of|codemods?"
+    r"|automated (?:migrat|upgrad)|gradual|before you|quick ?start|conclusion|upgrade$)",
     re.IGNORECASE,
 )
 

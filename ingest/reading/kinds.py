@@ -117,13 +117,15 @@ BEHAVIOUR = _any(
     r"\brenam(?:e[ds]?|ing)\b|\bmoved? (?:to|into|from)\b|\breplaced (?:by|with)\b| (?:->|→) ",
     r"\bnow (?:\w+ly |always |only )?(?:raise|throw|return|require|reject|default|error|fail|refuse|panic)",
     r"\bnow (?:take|need|must|ignore|expect)|\bmust now\b|\bnow\b[^.]{0,80}\b(?:instead of|rather than|does not)\b",
-    r"\b(?:rais(?:es?|ing)|throws?) (?:an? )?(?:\w+ ?)?(?:error|exception)|\b(?:is|are) (?:now )?(?:an error|required)\b",
+    r"\b(?:rais(?:es?|ing)|throws?) (?:an? )?(?:\w+ ?)?(?:error|exception)",
+    r"\b(?:is|are) (?:now )?(?:an error|required)\b",
     r"\b(?:chang|switch|updat)\w+ (?:the )?(?:\S+ )?defaults?\b|\bdefaults? (?:\S+ ){0,6}?(?:is now|are now|changed)",
     r"\bby default,? instead\b|\b(?:disabled|enabled|off) by default\b|\bswitch(?:es|ed)? from\b",
     r"\bminimum (?:\w+ ){0,3}version|\bmsrv\b|\brequires? (?:at least )?\S+ (?:>=? ?)?v?\d",
     r"^(?:\W*change\W+)?(?:chang|switch|replac|revert)(?:e|es|ed|s)? |^(?:raise|reject|require|forbid|enforce)[sd]? ",
     r"\bdefault\b[^.]{0,60}\bfrom \S+ to \S|^instead of\b|\bnow (?:\w+ly |always |only )?(?:use|store|call|treat)",
-    r"^(?:(?:en|dis)abled?|make|use) .{1,80}\b(?:by|as|the) default\b|^(?:don['’]?t|do not) (?:allow|accept)|^stop \w+ing",
+    r"^(?:(?:en|dis)abled?|make|use) .{1,80}\b(?:by|as|the) default\b",
+    r"^(?:don['’]?t|do not) (?:allow|accept)|^stop \w+ing",
     r"\bbehaviou?r (?:change|has changed|is now)|\bchange[ds]? (?:the |in )?behaviou?r",
 )
 # What breaks something under any heading: a warning, a higher requirement, or the end of what was deprecated.

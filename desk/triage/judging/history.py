@@ -232,7 +232,8 @@ class History:
 
 
 def _distance_cost(distances: NDArray[np.int64]) -> Matrix:
-    return np.log1p(np.clip(distances, 0, FAR).astype(np.float32) / np.float32(NEAR)) * np.float32(DISTANCE_COST)
+    folds: Matrix = np.log1p(np.clip(distances, 0, FAR).astype(np.float32) / np.float32(NEAR))
+    return folds * np.float32(DISTANCE_COST)
 
 
 def _closest(ids: NDArray[np.int64], sketches: NDArray[np.uint64], sketch: bytes, before: int) -> NDArray[np.int64]:

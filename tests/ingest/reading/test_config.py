@@ -56,6 +56,6 @@ def test_packages_claim_paths_or_add_to_what_was_derived(read, config):
     ],
 )
 def test_a_wrong_config_names_the_file_and_the_cause(config, text, cause):
-    with pytest.raises(DeskError, match="desk.toml cannot be used") as raised:
+    with pytest.raises(DeskError, match=r"desk\.toml cannot be used") as raised:
         config(text)
     assert cause in str(raised.value)

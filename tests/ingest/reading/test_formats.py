@@ -51,7 +51,9 @@ FILES = {
     "CHANGELOG.md": MARKDOWN.encode(),
     "CHANGES.rst": "=========\nChangelog\n=========\n\n2.0.0\n=====\n\nRemoved\n~~~~~~~\n\n- Remove the <pump> tag\n\n"
     "1.0.1\n=====\n\n- Fix the café tap\n".encode(),
-    "NEWS": "Version 2.0.0 (2024-03-01)\n\nRemoved:\n\t* Remove the <pump>\n\t  tag\n\n1.0.1\n     o Fix the café tap\n".encode(),
+    "NEWS": (
+        "Version 2.0.0 (2024-03-01)\n\nRemoved:\n\t* Remove the <pump>\n\t  tag\n\n1.0.1\n     o Fix the café tap\n"
+    ).encode(),
     "changes.html": "<nav><h2>9.9.9</h2></nav><script>let a</script>\n<h2>2.0.0<a class='headerlink'>¶</a></h2>\n"
     "<h3>Removed</h3><ul>\n<li><p>Remove the <a href='https://example.com'>&lt;pump&gt;</a>\ntag</ul>\n"
     "<h2>1.0.1</h2>\n<ul><li>Fix the <b>café</b> <!-- old --> tap</ul>".encode(),
@@ -168,7 +170,8 @@ def test_a_docx_that_unpacks_too_large_is_refused(read, monkeypatch):
 
 
 MARKUP = textwrap.dedent("""\
-    #¦## ¦1.0.0¦v2¦\n¦\n\n¦- ¦  ¦    ¦```¦`¦===¦---¦::¦.. note::¦.. change::¦:version: 1¦<li>¦<h2>¦<tr>¦<td>¦<pre>¦</¦<!--¦>
+    #¦## ¦1.0.0¦v2¦\n¦\n\n¦- ¦  ¦    ¦```¦`¦===¦---¦::¦.. note::¦.. change::¦:version: 1¦\
+<li>¦<h2>¦<tr>¦<td>¦<pre>¦</¦<!--¦>
     ¦[¦](#a)¦|¦**¦~~¦Removed¦Old behavior¦pump¦:¦\\¦&#0;¦&#1;¦\x01¦!!! ¦Upgrading from ¦ to ¦(¦@""").split("¦")
 
 

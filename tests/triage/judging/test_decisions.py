@@ -4,7 +4,7 @@ import msgspec
 import pytest
 
 from desk import Desk
-from desk.triage.judging import training
+from desk.triage.judging import decisions, training
 from desk.triage.judging.records import Classification
 
 UPGRADE = "package_upgrade"
