@@ -50,7 +50,7 @@ NOT_NAMES = (STOP_WORDS | CHANGE_WORDS) | word_set("""
 OURS = word_set("""
     project projects app apps application applications service services api apis server servers site backend frontend
     repo monorepo codebase code dependencies dependency deps package packages library libraries libs gems crates
-    production prod staging stack major minor patch
+    production prod staging stack major minor patch lockfile refresh rebuild deploy deployment rollout pr
 """)
 
 # Words that come before a number without being a package: "status 404", "took about 2.5".

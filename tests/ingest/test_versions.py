@@ -23,7 +23,7 @@ from ingest.versions import UNRELEASED, VERSION, is_prerelease, release_numbers,
 )
 def test_versions_sort_as_their_ecosystems_sort_them(ascending):
     versions = ascending.split()
-    assert sorted(versions[::-1], key=version_key) == versions
+    assert sorted(versions, key=version_key, reverse=True) == versions[::-1]
 
 
 def test_spellings_of_one_version_are_equal():

@@ -93,7 +93,7 @@ def _evidence(own: Facts, requester: str | None, match: Match, nearest: Sequence
         "other error text": bool(own.errors and other.errors) and not errors_agree,
         "other identifiers": bool(own.culprits - other.names and other.culprits - own.names),
         "other reference": _clash(own.references, other.references),
-        "other package": _clash(own.packages, other.packages),
+        "other package": _clash(own.packages, other.packages) or _clash(own.moved, other.moved),
         "other version": _clash(own.versions, other.versions),
         "other category": _unlikeness(own.categories, other.categories),
         "other need for a person": _unlikeness(own.escalations, other.escalations) * (not is_upgrade),

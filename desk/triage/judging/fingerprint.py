@@ -16,6 +16,7 @@ from desk.triage.judging.decisions import HUMAN_FROM, human_odds
 from desk.triage.judging.features import Features, clipped, term_hash
 from desk.triage.judging.head import Odds
 from ingest.embedding import Vectors
+from ingest.passage import Passage
 
 TERM = np.dtype([("hash", "<u4"), ("weight", "<f2")])
 MAX_TERMS = 400
@@ -71,6 +72,8 @@ class Facts:
     pressing: float = 1
     """The probability that something is affected now."""
     packages: frozenset[str] = frozenset()
+    moved: frozenset[str] = frozenset()
+    """Those of `packages` that it says were upgraded."""
     versions: frozenset[str] = frozenset()
     """The releases that it moved to or runs, as "package major"."""
     entries: tuple[int, ...] = ()
@@ -119,6 +122,9 @@ def fingerprint(
         awaits_reply=odds["reply"]["yes"],
         pressing=1 - odds["severity"]["low"],
         packages=packages,
+        moved=frozenset(
+            name.lower() for name in (*(s.package for s in understood.scopes if s.to_version), *understood.unknown)
+        ),
         versions=frozenset(
             f"{scope.package} {_series(version)}"
             for scope in understood.scopes
@@ -141,9 +147,14 @@ def _likely(odds: Odds) -> Odds:
 
 
 def _entries(answer: Answer) -> tuple[int, ...]:
-    """The cited ones, then the nearest: a vague account of a problem is often declined, yet ranks its entry high."""
-    entries = (term_hash(f"{p.source} {p.version} {p.entry}") for p in (*answer.cited, *answer.passages))
+    """The nearest, cited or not: a vague account of a problem is often declined, yet ranks its entry high."""
+    entries = (term_hash(f"{p.source} {p.version} {_change_line(p)}") for p in answer.passages)
     return tuple(dict.fromkeys(entries))[:MAX_ENTRIES]
+
+
+def _change_line(passage: Passage) -> int:
+    """A guide's section may list many changes, and two tickets about different ones have only a heading in common."""
+    return passage.lines[0] if passage.role == "body" and passage.body.startswith("- ") else passage.entry
 
 
 def _series(version: str) -> str:
