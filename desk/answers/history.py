@@ -52,7 +52,7 @@ def related(search: Search, lead: Passage, asked: Understanding) -> list[Related
     if not lead.package or not lead.version:
         return []
     wanted = set(text_terms(asked.topic))
-    retiring = _names(lead.text, REMOVES) | _names(lead.text, DEPRECATES)
+    retiring = _objects(lead, REMOVES) | _objects(lead, DEPRECATES)
     names = _names(lead.title or lead.body) | retiring
     # Of several names that change at once, the one that was asked about.
     names = names & wanted or names
@@ -77,7 +77,7 @@ def related(search: Search, lead: Passage, asked: Understanding) -> list[Related
             return Related("reverted", later)
         if not later.breaks or lead.kind == "removed":
             return None
-        if lead.kind == "deprecated" and _names(later.text, REMOVES) & retiring & names:
+        if lead.kind == "deprecated" and _objects(later, REMOVES) & retiring & names:
             return Related("removed", later)
         is_same_release = version_key(later.version or "").release == now.release
         return Related("reworked", later) if (restated or named & wanted) and not is_same_release else None
@@ -97,7 +97,7 @@ def related(search: Search, lead: Passage, asked: Understanding) -> list[Related
 def _notices(lead: Passage, before: list[Passage], names: set[int]) -> list[Related]:
     """The deprecation of a removed name, and the entry that names its replacement if neither does."""
     notices = [
-        other for other in before if other.kind not in ("removed", "fixed") and _names(other.text, DEPRECATES) & names
+        other for other in before if other.kind not in ("removed", "fixed") and _objects(other, DEPRECATES) & names
     ]
     notices.sort(key=lambda notice: (notice.kind != "deprecated", not REPLACES.search(notice.body)))
     earlier = [notice for notice in notices if notice.version != lead.version and lead.kind != "deprecated"][:1]
@@ -107,9 +107,15 @@ def _notices(lead: Passage, before: list[Passage], names: set[int]) -> list[Rela
     return found
 
 
-def _names(text: str, verb: re.Pattern[str] | None = None) -> set[int]:
-    """The names in a text, or in its sentences with a verb. Notes write `app.run` here and `run` there."""
-    if verb:
-        text = " ".join(filter(verb.search, sentences(text))) if verb.search(text) else ""
+def _objects(passage: Passage, verb: re.Pattern[str]) -> set[int]:
+    """The names in the sentences with a verb. A bullet under "Removed" leaves its verb to the heading."""
+    if not verb.search(passage.text):
+        return set()
+    text = f"{passage.context.rstrip()} {passage.body}" if not passage.title else passage.text
+    return _names(" ".join(filter(verb.search, sentences(text))))
+
+
+def _names(text: str) -> set[int]:
+    """Notes write `app.run` here and `run` there."""
     written = (code or shaped for place, code, shaped in NAME.findall(text) if not place)
     return {term(last) for name in written if len(last := re.split(r"[.:#\\]", name.rstrip(".:"))[-1]) > 2}

@@ -49,7 +49,10 @@ TELLING = re.compile(r"\?|`|\w[._]\w|[a-z][A-Z]|\d|error|exception|fail|br[eo]a?
 
 def bounded(text: str) -> str:
     half = MAX_MESSAGE // 2
-    return text if len(text) <= MAX_MESSAGE else f"{text[:half]}\n{text[-half:]}"
+    if len(text) <= MAX_MESSAGE:
+        return text
+    # The end of a line of a log would pass for the writer's own words.
+    return text[:half] + "\n" + text[-half:].split("\n", 1)[-1]
 
 
 @lru_cache(maxsize=64)

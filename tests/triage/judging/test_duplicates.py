@@ -155,3 +155,10 @@ def test_many_reports_of_one_problem_do_not_crowd_each_other_out(desk):
 def test_an_unrelated_ticket_is_not_listed_as_similar(desk, add):
     outage = "Production is down for all of our customers since this morning's deploy."
     assert links(desk, add, ("a", outage), ("b", "Where can I download last month's invoice?"))[1].similar == ()
+
+
+def test_one_symptom_after_two_packages_upgrades_is_not_a_duplicate(stocked, add):
+    first = "We upgraded React from 18 to 19, and our modal's ref is undefined."
+    second = "We're still on React 18. After upgrading dialogs-kit from 4.0 to 5.0, our modal's ref is undefined."
+    result = links(stocked, add, ("a", first), ("b", second))[1]
+    assert (result.duplicate_of, result.similar) == (None, (1,)) and "other package" in result.reason
