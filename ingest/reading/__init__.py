@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 __all__ = ["READER_VERSION", "document_text", "read_document"]
 
-READER_VERSION = 4
+READER_VERSION = 5
 """Raise it when the same file would give other passages, so that libraries read their files again."""
 
 

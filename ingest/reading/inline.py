@@ -1,6 +1,6 @@
 """Inline markup, reduced to the words that a reader sees.
 
-Patterns do this in a tenth of the time of an inline parser, and they also know Sphinx roles and DocFX references.
+Patterns do this in a tenth of the time of an inline parser, and they also know Sphinx and MyST roles and DocFX references.
 Every repetition is bounded or possessive, so that time stays linear.
 """
 
@@ -8,7 +8,7 @@ import html
 import re
 
 CODE = re.compile(
-    r"(?::(?:\w{1,12}:)?([\w-]{1,20}):)?(?<![`\\])(`{1,3}+)([^`].{0,600}?)(?<!`)\2(?!`)(__?(?!\w))?", re.DOTALL
+    r"(?:[:{](?:\w{1,12}:)?([\w-]{1,20})[:}])?(?<![`\\])(`{1,3}+)([^`].{0,600}?)(?<!`)\2(?!`)(__?(?!\w))?", re.DOTALL
 )
 HELD = re.compile(r"\x01(\d+)\x02")
 LABEL = r"\[((?:[^\[\]]|\[[^\[\]]{0,200}+\]){0,600}+)\]"

@@ -54,6 +54,7 @@ HEADING_WORDS = frozenset(
     s security since soft steps style styles summary system test testing tests the this tooling translations trivial
     update updated updates upgrade upgrades upgrading v version vulnerabilities what x add added addition additions
     contributor facing documented examples quality assurance requirements modified process existing unstable specific
+    alpha beta rc
     """.split()  # noqa: SIM905
 )
 ROLES: list[tuple[Role, re.Pattern[str]]] = _table(
@@ -126,6 +127,7 @@ BEHAVIOUR = _any(
     r"\bdefault\b[^.]{0,60}\bfrom \S+ to \S|^instead of\b|\bnow (?:\w+ly |always |only )?(?:use|store|call|treat)",
     r"^(?:(?:en|dis)abled?|make|use) .{1,80}\b(?:by|as|the) default\b",
     r"^(?:don['’]?t|do not) (?:allow|accept)|^stop \w+ing",
+    r"\b(?:is|are|will)\b[^.]{0,60}\binstead of\b",
     r"\bbehaviou?r (?:change|has changed|is now)|\bchange[ds]? (?:the |in )?behaviou?r",
 )
 # What breaks something under any heading: a warning, a higher requirement, or the end of what was deprecated.

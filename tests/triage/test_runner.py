@@ -250,7 +250,7 @@ def test_async_callers_can_submit_side_by_side(desk):
 
 
 def test_many_tickets_are_each_embedded_once_and_judged_as_one_alone_is(stocked, monkeypatch):
-    texts = [f"{text} Case {number}." for number in range(10) for text in (UPGRADE, BILLING, OUTAGE)]
+    texts = [f"{text} Case {number + 100}." for number in range(10) for text in (UPGRADE, BILLING, OUTAGE)]
     ids = [each.ticket.id for each in stocked.tickets.add_many([NewTicket(text) for text in texts])]
     embed, embedded = stocked.embedder.embed, []
     monkeypatch.setattr(stocked.embedder, "embed", lambda some: embedded.extend(some) or embed(some))

@@ -17,6 +17,7 @@ RIVALS = 2
 USUAL_RIVAL = 0.3  # the `meaning` of a near ticket about another problem
 NEXT_ENTRY = 0.65  # what each release-note entry counts for, against the one ranked before it
 IDLE_WISH = 0.3  # two wishes for one feature belong together; two idle questions about one release need not
+TIE_BREAK = 0.1  # `meaning` is capped, so between several close tickets the wording decides
 
 # Evidence adds up, on the scale of `Match.meaning`. docs/classification.md says how the weights were fitted.
 DUPLICATE_FROM = 0.6
@@ -52,7 +53,7 @@ def duplicates(own: Facts, requester: str | None, matches: Sequence[Match]) -> D
         return Duplicates(None, (), "There is no earlier ticket.")
     nearest = sorted(matches, key=lambda match: -match.meaning)
     weighed = [(match, _evidence(own, requester, match, nearest)) for match in matches]
-    best, evidence = max(weighed, key=lambda pair: sum(pair[1].values()))
+    best, evidence = max(weighed, key=lambda pair: sum(pair[1].values()) + TIE_BREAK * pair[0].wording)
     total = sum(evidence.values())
     scores = rounded({"total": total, "needed": DUPLICATE_FROM, **evidence})
     similar = [match.id for match in matches if match.meaning + match.wording >= SIMILAR_FROM]

@@ -150,3 +150,11 @@ def test_long_entries_are_cut_to_fit_and_lose_no_word(read, embedder, words, tim
     passages = read("## 1.0.0\n\n" + layout.format(line)).passages
     assert all(embedder.fits(part.text) and len(part.text) < 2000 for part in passages)
     assert letters(line) in letters("".join(part.body for part in passages))
+
+
+def test_myst_roles_read_as_sphinx_ones_do(records):
+    assert records("## 1.0.0\n\n- Fix {meth}`~acme.prime`. {pr}`12`") == [("1.0.0", "fixed", "Fix `acme.prime`. #12")]
+
+
+def test_a_pre_releases_heading_within_a_release_is_no_topic(records):
+    assert records("# 2.0.0\n\n## since rc.1\n\n- Remove `boost`") == [("2.0.0", "removed", "Remove `boost`")]
