@@ -57,7 +57,7 @@ def bounded(text: str) -> str:
 
 @lru_cache(maxsize=64)
 def essence(text: str) -> str:
-    """What a message says, short enough to embed. Embed exactly this, and the vector is computed once a ticket."""
+    """What a message says, short enough to embed."""
     return _shortened(prose(text)) or text.strip()[:MAX_QUESTION]
 
 

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 from sqlalchemy import delete, func, insert, select
 from sqlalchemy.exc import IntegrityError
 
+from desk.answers.message import essence
 from desk.answers.wording import condensed
 from desk.tickets.ticket import Conflict, Ticket, requester_key
 from desk.triage.judging import decisions
@@ -69,7 +70,7 @@ class Judge:
 
     def __init__(self, settings: Settings, database: Database, embedder: Embedder, answerer: Answerer) -> None:
         self._settings, self._database, self._embedder, self._answerer = settings, database, embedder, answerer
-        self._heads = Heads(database, embedder, self._gist)
+        self._heads = Heads(database, embedder)
         self._lock = threading.Lock()
         self._last: _Learned | None = None
         self._remembered = lru_cache(maxsize=64)(self._reading)
@@ -81,7 +82,7 @@ class Judge:
     def classify(self, ticket: Ticket) -> Classification:
         learned, reading = self._learned(), self._read(ticket.text)
         human = self._swayed(learned, "needs_human", decisions.human_odds(reading.odds), reading)
-        category = self._category(learned, reading)
+        category = self._category(learned, ticket.text)
         return decisions.classification(category, human, reading.odds, reading.features, reading.understood)
 
     def severity(self, ticket: Ticket) -> Severity:
@@ -115,9 +116,10 @@ class Judge:
     def guess(self, texts: Iterable[str]) -> Iterator[Guess]:
         """The category of each text, in order. Nothing is stored."""
         learned, rest = self._learned(), iter(texts)
+        gist = essence if learned.trained else self._gist
         while batch := list(islice(rest, GUESS_BATCH)):
-            for text, read in zip(batch, read_all(self._embedder, batch, self._gist), strict=True):
-                odds = self._category(learned, self._read(text, read)).odds
+            for text, read in zip(batch, read_all(self._embedder, batch, gist), strict=True):
+                odds = self._category(learned, text, read).odds
                 yield Guess(likeliest(odds), round(max(odds.values()), 3))
 
     def train(self, examples: Iterable[Example]) -> TrainingReport:
@@ -178,10 +180,15 @@ class Judge:
             return list(map(self._fingerprint, subjects, texts))
         return list(map(self._fingerprint, subjects, texts, read_all(self._embedder, texts, self._gist)))
 
-    def _category(self, learned: _Learned, reading: _Reading) -> Swayed:
-        odds = learned.trained.predict(reading.features) if learned.trained else reading.odds
-        direction = self._heads.builtin.direction(reading.features.vector)
-        return learned.corrections["category"].sway(odds["category"], direction)
+    def _category(self, learned: _Learned, text: str, read: Features | None = None) -> Swayed:
+        """A team's own head reads the whole question, package names too, so the library does not sway it."""
+        if learned.trained:
+            odds = learned.trained.predict(read or features(text, self._embedder.embed_one(essence(text))))
+        else:
+            odds = self._read(text, read).odds
+        if not (given := learned.corrections["category"]):
+            return Swayed(odds["category"])
+        return given.sway(odds["category"], self._heads.builtin.direction(self._read(text).features.vector))
 
     def _swayed(self, learned: _Learned, question: str, odds: Odds, reading: _Reading) -> Swayed:
         direction = self._heads.builtin.direction(reading.features.vector)

@@ -36,6 +36,9 @@ class Corrections:
         self._corrections = corrections
         self._directions = np.array([correction.direction for correction in corrections]) / paraphrase
 
+    def __len__(self) -> int:
+        return len(self._corrections)
+
     def sway(self, odds: Odds, direction: Matrix, alarms: frozenset[str] = frozenset()) -> Swayed:
         """A correction counts only if its ticket had these alarms: "staging is down" says nothing of production."""
         meanings = self._directions @ direction if self._corrections else np.zeros(0)

@@ -37,7 +37,7 @@ class Head:
     """The usual `direction` cosine of two tickets about one problem, with this embedder."""
 
     @classmethod
-    def fit(cls, examples: Sequence[Features], answers: Mapping[str, Sequence[str]]) -> Head:
+    def fit(cls, examples: Sequence[Features], answers: Mapping[str, Sequence[str]], decay: float = DECAY) -> Head:
         every = np.concatenate([terms for example in examples for terms in (example.words, example.signs)])
         terms, counts = np.unique(every, return_counts=True)
         # A term that only one example has teaches nothing about others.
@@ -56,7 +56,7 @@ class Head:
         for question, labels in head.labels.items():
             numbers = {label: number for number, label in enumerate(labels)}
             truth = np.array([numbers[label] for label in answers[question]])
-            weights.append(fit_weights(np.array(dense), cells, len(kept), truth, DECAY))
+            weights.append(fit_weights(np.array(dense), cells, len(kept), truth, decay))
         return replace(head, weights=np.hstack(weights))
 
     def predict(self, text: Features) -> dict[str, Odds]:

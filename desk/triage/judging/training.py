@@ -8,6 +8,7 @@ from functools import cached_property
 from sqlalchemy import delete, insert, select
 from sqlalchemy.exc import IntegrityError
 
+from desk.answers.message import essence
 from desk.triage.judging.builtin import SHIPPED_FOR, edition, fit_builtin, shipped_head
 from desk.triage.judging.features import Features, clipped, read_all, term_hash
 from desk.triage.judging.head import Head, likeliest
@@ -24,15 +25,15 @@ MAX_EXAMPLES = 100_000
 MAX_CATEGORIES = 500
 MAX_CATEGORY_LENGTH = 200
 HOLD_OUT_ONE_IN = 5
+OWN_DECAY = 0.03  # the best of three by cross-validation on the training half of BANKING77
 
 
 class Heads:
     """The heads of one embedder. One that is not stored yet is fitted on first use."""
 
-    def __init__(self, database: Database, embedder: Embedder, gist: Callable[[str], str]) -> None:
+    def __init__(self, database: Database, embedder: Embedder) -> None:
         self._database = database
         self._embedder = embedder
-        self._gist = gist
 
     @cached_property
     def builtin(self) -> Head:
@@ -49,7 +50,7 @@ class Heads:
             if examples is None:
                 raise LookupError
             texts, categories = zip(*examples, strict=True)
-            return _fit(read_all(self._embedder, texts, self._gist), categories)
+            return _fit(read_all(self._embedder, texts, essence), categories)
 
         with suppress(LookupError):
             return self._stored(training_id, refit)
@@ -58,7 +59,7 @@ class Heads:
     def train(self, given: Iterable[Example], configured: Iterable[str]) -> TrainingReport:
         examples = _checked(given, configured)
         texts, categories = zip(*examples, strict=True)
-        features = read_all(self._embedder, texts, self._gist)
+        features = read_all(self._embedder, texts, essence)
         held, accuracy = _held_out(examples), None
         if held:
             kept = [number for number in range(len(examples)) if number not in held]
@@ -92,7 +93,7 @@ class Heads:
 
 
 def _fit(features: Sequence[Features], categories: Sequence[str]) -> Head:
-    return Head.fit(features, {"category": categories})
+    return Head.fit(features, {"category": categories}, OWN_DECAY)
 
 
 def _checked(given: Iterable[Example], configured: Iterable[str]) -> list[Example]:
