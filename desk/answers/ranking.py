@@ -19,7 +19,7 @@ from ingest.versions import is_major
 # How many hits of each kind are fused. A breaking change can rise from far down either list.
 HITS = 50
 
-# A score is a similarity plus the terms below. docs/answers.md says how they were chosen.
+# A score is a similarity plus the terms below. docs/answers.md says what they were chosen on.
 WORDS = 0.33
 """The weight of BM25, once divided by the length of the query's vector."""
 EXTRA_TERM = 0.6

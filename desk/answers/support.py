@@ -12,7 +12,7 @@ from ingest.passage import Passage
 from ingest.search import Vocabulary
 from ingest.terms import name_terms, text_terms, word_terms
 
-# Evidence is the similarity, plus or minus the terms below. docs/answers.md says how they were chosen.
+# Evidence is the similarity, plus or minus the terms below. docs/answers.md says what they were chosen on.
 SHARED, MAX_SHARED = 0.1, 3
 """For each rare word that the question and the passage have in common."""
 NAMED = 0.1

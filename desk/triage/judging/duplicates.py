@@ -19,7 +19,7 @@ NEXT_ENTRY = 0.65  # what each release-note entry counts for, against the one ra
 IDLE_WISH = 0.3  # two wishes for one feature belong together; two idle questions about one release need not
 TIE_BREAK = 0.1  # `meaning` is capped, so between several close tickets the wording decides
 
-# Evidence adds up, on the scale of `Match.meaning`. docs/classification.md says how the weights were fitted.
+# Evidence adds up, on the scale of `Match.meaning`. docs/classification.md says what the weights were chosen on.
 DUPLICATE_FROM = 0.6
 WEIGHTS = {
     "meaning": 1.0,
