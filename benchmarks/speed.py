@@ -18,7 +18,8 @@ from statistics import median
 
 from measure import DESK, machine, read_lines, run, typical, unlabelled, warm_search, write_lines
 
-PEERS = ["recipe", "fastembed", "llamaindex", "haystack"]
+# The quickest runs last, next to the desk, since a shared machine's speed drifts.
+PEERS = ["haystack", "llamaindex", "recipe", "fastembed"]
 
 # Each row: the desk's measure, what it is held against, and how many times better it should be.
 TARGETS = [

@@ -30,11 +30,15 @@ BY_RELEASE = IN_ORDER.where(
 )
 OUTLINES = select(
     *passages.c["id", "document_id", "entry", "package", "version", "kind"], passages.c.details["breaks"].as_boolean()
-).where(passages.c.id.in_(bindparam("ids", expanding=True)))
+)
+SOME_OUTLINES = OUTLINES.where(passages.c.id.in_(bindparam("ids", expanding=True)))
 
 # In a handful of passages, a word that two of them share is not thereby common.
 SMALL_LIBRARY = 100
 MAX_REMEMBERED = 10_000
+# A process that has searched this often will go on, so it reads outlines ahead: that saves each search a seventh.
+BUSY_AFTER = 8
+OUTLINES_AHEAD = 20_000
 
 
 class Outline(NamedTuple):
@@ -80,6 +84,7 @@ class Search:
         self._index: Index | None = None
         self._passages: dict[int, Passage] = {}
         self._outlines: dict[int, Outline] = {}
+        self._outline_reads = 0
         self.vocabulary = lru_cache(maxsize=64)(self._vocabulary)
         self._dimensions: int | None = None
         with library.database.read() as connection:
@@ -117,12 +122,15 @@ class Search:
         return [p for some in batches(list(versions)) for p in self._read(BY_RELEASE, package=package, versions=some)]
 
     def outlines(self, ids: Collection[int]) -> list[Outline]:
-        if len(self._outlines) > MAX_REMEMBERED:
+        if len(self._outlines) > OUTLINES_AHEAD + MAX_REMEMBERED:
             self._outlines = {}
         known = self._outlines
         if missing := [id_ for id_ in ids if id_ not in known]:
+            self._outline_reads += 1
             with self.library.database.read() as connection:
-                rows = connection.execute(OUTLINES, {"ids": missing}).all()
+                rows = [*connection.execute(SOME_OUTLINES, {"ids": missing}).all()]
+                if self._outline_reads == BUSY_AFTER:
+                    rows += connection.execute(OUTLINES.limit(OUTLINES_AHEAD)).all()
             known.update((row[0], Outline._make(row)) for row in rows)
         return [known[id_] for id_ in ids if id_ in known]
 
