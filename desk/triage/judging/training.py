@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from functools import cached_property
+from unicodedata import normalize
 
 from sqlalchemy import delete, insert, select
 from sqlalchemy.exc import IntegrityError
@@ -98,7 +99,7 @@ def _fit(features: Sequence[Features], categories: Sequence[str]) -> Head:
 
 def _checked(given: Iterable[Example], configured: Iterable[str]) -> list[Example]:
     """Without repeats, and with one spelling of each category: the configured one, or else the first."""
-    spellings = {name.casefold(): name for name in configured}
+    spellings = {_sameness(name): name for name in configured}
     examples: dict[Example, None] = {}
     for text, category in given:
         name = " ".join(category.split())
@@ -107,7 +108,7 @@ def _checked(given: Iterable[Example], configured: Iterable[str]) -> list[Exampl
                 f"Every example needs a text, and a category of at most {MAX_CATEGORY_LENGTH} characters. "
                 f"Correct the one with the category {name[:40]!r}."
             )
-        examples[clipped(text.strip()), spellings.setdefault(name.casefold(), name)] = None
+        examples[clipped(text.strip()), spellings.setdefault(_sameness(name), name)] = None
         if len(examples) > MAX_EXAMPLES:
             raise DeskError(f"There are over {MAX_EXAMPLES:,} examples. Train on the most recent ones.")
     count = len({category for _, category in examples})
@@ -117,6 +118,10 @@ def _checked(given: Iterable[Example], configured: Iterable[str]) -> list[Exampl
             "Check that the right column is read as the category (--map category=COLUMN)."
         )
     return list(examples)
+
+
+def _sameness(category: str) -> str:
+    return normalize("NFKC", category).casefold().rstrip(".")
 
 
 def _held_out(examples: Sequence[Example]) -> set[int]:

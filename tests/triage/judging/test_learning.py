@@ -56,7 +56,7 @@ def test_held_out_accuracy_is_not_training_accuracy(desk):
 
 
 def test_repeats_and_spellings_of_a_category_are_merged(desk):
-    report = desk.judge.train([("Invoice?", "Billing"), ("Invoice?", "BILLING "), ("Hat?", "Hats"), ("Cap?", "hats")])
+    report = desk.judge.train([("Invoice?", "Billing"), ("Invoice?", "BILLING "), ("Hat?", "Hats"), ("Cap?", "hats.")])
     assert (report.categories, report.accuracy) == ({"Hats": 2, "billing": 1}, None)
 
 
