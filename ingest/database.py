@@ -1,8 +1,10 @@
 """Connections to the database that holds everything: SQLite, or PostgreSQL for a team."""
 
+import sqlite3
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager, suppress
 from datetime import UTC, datetime
+from functools import cache
 from typing import Any, TypeVar
 
 from sqlalchemy import (
@@ -11,6 +13,7 @@ from sqlalchemy import (
     DateTime,
     Dialect,
     MetaData,
+    Select,
     Table,
     TypeDecorator,
     create_engine,
@@ -113,6 +116,15 @@ class Database:
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection
 
+    def poll(self, query: Select[*tuple[Any, ...]]) -> tuple[Any, ...] | None:
+        """The row of a constant query of plain values, which is run often to see whether anything has changed."""
+        if self.is_sqlite:
+            # The driver alone takes a third of the time. If it fails, the usual way says why.
+            with suppress(sqlite3.Error), closing(self.engine.raw_connection()) as raw:
+                return next(iter(raw.execute(_sql(query)).fetchall()), None)
+        with self.read() as connection:
+            return next(map(tuple, connection.execute(query).all()), None)
+
     def insert(self, table: Table) -> Any:
         """An INSERT that has `on_conflict_do_nothing` and `on_conflict_do_update`."""
         if self.is_sqlite:
@@ -125,6 +137,11 @@ class Database:
 
     def close(self) -> None:
         self.engine.dispose()
+
+
+@cache
+def _sql(query: Select[*tuple[Any, ...]]) -> str:
+    return str(query)
 
 
 def _configure_sqlite(connection: Any, _: object) -> None:

@@ -183,9 +183,8 @@ class Library:
         return ProcessLock(self.home / "ingest.lock")
 
     def _state(self) -> tuple[str, str]:
-        with self.database.read() as connection:
-            row = connection.execute(STATE).first()
-        return (row.identity, row.generation) if row else ("", "")
+        identity, generation = self.database.poll(STATE) or ("", "")
+        return identity, generation
 
     def _open_index(self, identity: str) -> Index:
         with self._mutex:

@@ -197,8 +197,7 @@ class Judge:
 
     def _learned(self) -> _Learned:
         with self._lock:
-            with self._database.read() as connection:
-                state = tuple(connection.execute(STATE).one())
+            state = self._database.poll(STATE) or ()
             if self._last is None or self._last.state != state:
                 self._last = self._load(state, self._last)
             return self._last

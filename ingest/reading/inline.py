@@ -1,6 +1,6 @@
 """Inline markup, reduced to the words that a reader sees.
 
-Patterns do this in a tenth of the time of an inline parser, and they also know Sphinx and MyST roles and DocFX references.
+Patterns do this in a tenth of the time of an inline parser, and also know Sphinx and MyST roles and DocFX references.
 Every repetition is bounded or possessive, so that time stays linear.
 """
 
