@@ -15,7 +15,7 @@ from desk.answers.quoting import Quotation
 from desk.answers.ranking import Match, Ranker, entry_of
 from desk.answers.records import Answer, Checklist, Decline, Overrides, Scope, Understanding
 from desk.answers.similarity import Similarity
-from desk.answers.support import weigh
+from desk.answers.support import is_elsewhere, weigh
 from desk.answers.understand import checked_version, ordered, understand
 from ingest.errors import DeskError, UsageError
 from ingest.passage import Passage
@@ -165,7 +165,7 @@ class Edition:
             where = f"the notes for {'; '.join(map(str, asked.scopes))}" if asked.scopes else "the documents"
             absent = f" They never mention {', '.join(support.absent)}." if support and support.absent else ""
             return decline("unsupported", f"No passage in {where} supports an answer.{absent}")
-        return self._quoted(asked, _contenders(ranked), ranked)
+        return self._quoted(asked, _contenders(asked, ranked), ranked)
 
     def _placed(self, asked: Understanding, lead: Passage) -> Understanding | None:
         """ "`Frobnicator` fails since v2" names no package, but its identifier shows whose version that is."""
@@ -249,13 +249,15 @@ def _covers(page: Passage, asked: Understanding) -> bool:
     )
 
 
-def _contenders(ranked: Sequence[Match]) -> list[Match]:
+def _contenders(asked: Understanding, ranked: Sequence[Match]) -> list[Match]:
     """The best part of each entry that comes close to the best of all."""
     lead = ranked[0]
     entries: dict[object, Match] = {}
     for match in ranked:
         # Beside the change that broke something, an essay on a new feature is only on the same subject.
         is_aside = lead.passage.breaks and match.passage.title and match.passage.kind == "added"
+        # Nor is another series worth adding when the requester's own has the answer.
+        is_aside = is_aside or (is_elsewhere(match.passage, asked) and not is_elsewhere(lead.passage, asked))
         if match is lead or (match.score >= lead.score * CLOSE and not is_aside):
             entries.setdefault(entry_of(match.passage), match)
     return list(entries.values())

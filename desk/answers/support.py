@@ -78,14 +78,15 @@ def weigh(asked: Understanding, ranked: Sequence[Match], vocabulary: Vocabulary)
         - UNHEARD * len(absent) / len(words) * min(1, SHORT / len(words))
         - STRANGER * any(name in (questions or asked.topic * is_short) for name in names)
         - UNANSWERED * min(unanswered, MAX_UNANSWERED)
-        - ELSEWHERE * _is_elsewhere(lead.passage, asked)
+        - ELSEWHERE * is_elsewhere(lead.passage, asked)
     )
     return Support(evidence, tuple(word.removesuffix("'s") for word in (names or absent * is_short)[:4]))
 
 
-def _is_elsewhere(lead: Passage, asked: Understanding) -> bool:
-    running = next((s.running for s in asked.scopes if s.package == lead.package and not s.from_version), None)
-    return bool(running and lead.version and asked.intent != "history" and series(lead.version) != series(running))
+def is_elsewhere(note: Passage, asked: Understanding) -> bool:
+    """Whether a note is of another series than the one version that the question names."""
+    running = next((s.running for s in asked.scopes if s.package == note.package and not s.from_version), None)
+    return bool(running and note.version and asked.intent != "history" and series(note.version) != series(running))
 
 
 def _is_name(word: str, asked: Understanding) -> bool:

@@ -91,3 +91,11 @@ def test_a_checklist_says_when_the_notes_cover_only_part_or_none_of_it(stocked):
     assert "end at 19.0.0" in stocked.answerer.upgrade("react", "18", "20").caveat
     with pytest.raises(DeskError, match="say nothing of 21"):
         stocked.answerer.upgrade("react", "20", "21")
+
+
+def test_an_older_series_is_not_added_when_the_requesters_own_answers(desk, tmp_path):
+    notes = "## 3.0.0\n\n- Drop the `valves` argument.\n\n## 1.0.0\n\n- Drop `valves=<list>` for `valves=<dict>`.\n"
+    (tmp_path / "notes/pumpkit").mkdir(parents=True)
+    (tmp_path / "notes/pumpkit/CHANGELOG.md").write_text(notes)
+    desk.ingest(tmp_path / "notes")
+    assert [passage.version for passage in desk.ask("pumpkit 3.0: the `valves` argument is gone").cited] == ["3.0.0"]
