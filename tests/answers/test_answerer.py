@@ -94,7 +94,9 @@ def test_a_checklist_says_when_the_notes_cover_only_part_or_none_of_it(stocked):
 
 
 def test_an_older_series_is_not_added_when_the_requesters_own_answers(desk, tmp_path):
-    notes = "## 3.0.0\n\n- Drop the `valves` argument.\n\n## 1.0.0\n\n- Drop `valves=<list>` for `valves=<dict>`.\n"
+    notes = (
+        "## 3.0.0\n\n- Drop the `valves` argument of `Pump`.\n\n## 1.0.0\n\n- Drop the `valves` argument of `Tank`.\n"
+    )
     (tmp_path / "notes/pumpkit").mkdir(parents=True)
     (tmp_path / "notes/pumpkit/CHANGELOG.md").write_text(notes)
     desk.ingest(tmp_path / "notes")
