@@ -52,7 +52,8 @@ def bounded(text: str) -> str:
     if len(text) <= MAX_MESSAGE:
         return text
     # The end of a line of a log would pass for the writer's own words.
-    return text[:half] + "\n" + text[-half:].split("\n", 1)[-1]
+    end = text[-half:]
+    return text[:half] + "\n" + end[end.find("\n", 0, MAX_LINE) + 1 :]
 
 
 @lru_cache(maxsize=64)

@@ -78,3 +78,7 @@ def test_any_text_is_read_as_known_packages_and_a_short_question(pieces):
     asked = read(" ".join(pieces))
     assert {scope.package for scope in asked.scopes} <= {"pumpkit", "valve"}
     assert len(asked.question) <= MAX_QUESTION
+
+
+def test_a_question_at_the_end_of_one_very_long_line_is_read():
+    assert "`prime_all`" in read("Some background. " * 10_000 + "Why does `prime_all` fail?\n").question
