@@ -67,6 +67,11 @@ def wording_of(passage: Passage) -> tuple[str | None, str]:
     return passage.package, spelling(passage.gist)
 
 
+def embedded_text(asked: Understanding) -> str:
+    """What is embedded of a question. Triage embeds the same, so that a ticket is embedded once."""
+    return condensed(asked.topic or asked.question)
+
+
 class Ranker:
     def __init__(self, search: Search, catalog: Catalog, similarity: Similarity) -> None:
         self.search = search
@@ -77,9 +82,8 @@ class Ranker:
         """The best passages within the scopes, one for each wording. `widely` ignores the range."""
         if not self.search.documents:
             return []
-        text = asked.topic or asked.question
-        weights = self._weights(text, asked)
-        vector = self.search.library.embedder.embed_one(condensed(text))
+        weights = self._weights(asked.topic or asked.question, asked)
+        vector = self.search.library.embedder.embed_one(embedded_text(asked))
         depth = max(HITS, 2 * limit)
         near, matching = self.search.hits(vector, weights, self.scopes(asked, widely=widely), depth)
         if not near:

@@ -13,7 +13,7 @@ from sqlalchemy import delete, func, insert, select
 from sqlalchemy.exc import IntegrityError
 
 from desk.answers.message import essence
-from desk.answers.wording import condensed
+from desk.answers.ranking import embedded_text
 from desk.tickets.ticket import Conflict, Ticket, requester_key
 from desk.triage.judging import decisions
 from desk.triage.judging.corrections import Correction, Corrections, Swayed
@@ -159,14 +159,14 @@ class Judge:
             raise Conflict(f"Ticket {ticket.id} has just been relabelled or erased. Look at it again.") from error
 
     def _gist(self, text: str) -> str:
-        return _embedded(self._answerer.understand(text))
+        return embedded_text(self._answerer.understand(text))
 
     def _read(self, text: str, read: Features | None = None) -> _Reading:
         understood = self._answerer.understand(text)
         return self._reading(text, understood, read) if read else self._remembered(text, understood)
 
     def _reading(self, text: str, understood: Understanding, read: Features | None = None) -> _Reading:
-        read = read or features(text, self._embedder.embed_one(_embedded(understood)))
+        read = read or features(text, self._embedder.embed_one(embedded_text(understood)))
         return _Reading(read, understood, decisions.with_evidence(self._heads.builtin.predict(read), read, understood))
 
     def _fingerprint(self, subject: str, text: str, read: Features | None = None) -> Fingerprint:
@@ -224,8 +224,3 @@ class Judge:
                 given[row.question].append(Correction(row.ticket_id, row.label, direction, facts.alarms))
         swaying = {question: Corrections(each, builtin.paraphrase) for question, each in given.items()}
         return _Learned(state, history, trained, categories, swaying)
-
-
-def _embedded(understood: Understanding) -> str:
-    """What the answerer embeds, so that a ticket is embedded once. It leaves out packages that have notes."""
-    return condensed(understood.topic or understood.question)

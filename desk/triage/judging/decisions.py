@@ -94,9 +94,8 @@ def rounded(scores: Mapping[str, float]) -> dict[str, float]:
 
 def _escalation(odds: dict[str, Odds], needed: float, read: Features) -> str:
     kind = max(ESCALATIONS, key=odds["escalation"].__getitem__)
-    doubt = f"It may need a person ({needed:.0%}). Perhaps " if needed < STATED_FROM else ""
-    why = ESCALATIONS[kind] if not doubt else ESCALATIONS[kind][0].lower() + ESCALATIONS[kind][1:]
-    return f"{doubt}{why}{_quoted(read, kind)}."
+    why = f"{ESCALATIONS[kind]}{_quoted(read, kind)}."
+    return why if needed >= STATED_FROM else f"It may need a person ({needed:.0%}). Perhaps {why[0].lower()}{why[1:]}"
 
 
 def _names_version(understood: Understanding) -> bool:

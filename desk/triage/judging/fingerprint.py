@@ -8,6 +8,7 @@ from math import log
 import numpy as np
 from numpy.typing import NDArray
 
+from desk.answers.catalog import series
 from desk.answers.message import prose
 from desk.answers.records import Answer, Understanding
 from desk.answers.wording import content_words
@@ -75,7 +76,7 @@ class Facts:
     moved: frozenset[str] = frozenset()
     """Those of `packages` that it says were upgraded."""
     versions: frozenset[str] = frozenset()
-    """The releases that it moved to or runs, as "package major"."""
+    """The releases that it moved to or runs, each as its package and `series`."""
     entries: tuple[int, ...] = ()
     """Hashes of the release-note entries that answer it, best first."""
     answered: bool = False
@@ -126,7 +127,7 @@ def fingerprint(
             name.lower() for name in (*(s.package for s in understood.scopes if s.to_version), *understood.unknown)
         ),
         versions=frozenset(
-            f"{scope.package} {_series(version)}"
+            f"{scope.package} {series(version)}"
             for scope in understood.scopes
             if (version := scope.to_version or scope.running)
         ),
@@ -155,11 +156,6 @@ def _entries(answer: Answer) -> tuple[int, ...]:
 def _change_line(passage: Passage) -> int:
     """A guide's section may list many changes, and two tickets about different ones have only a heading in common."""
     return passage.lines[0] if passage.role == "body" and passage.body.startswith("- ") else passage.entry
-
-
-def _series(version: str) -> str:
-    """The part of a version that changes with a breaking release."""
-    return ".".join(version.split(".")[: 2 if version.startswith("0.") else 1])
 
 
 def _error(message: str) -> str:
