@@ -85,9 +85,9 @@ def written_sentences(text: str) -> list[str]:
 
 
 def sentences(text: str) -> list[str]:
-    """In lower case, with contractions spelled out."""
-    text = CONTRACTION.sub(lambda m: SPELLED.get(m[0]) or f"{m[0][:-2]} not", text.lower().replace("’", "'"))
-    return written_sentences(text)
+    """One for each written sentence, in lower case, with contractions spelled out."""
+    written = written_sentences(text.lower().replace("’", "'"))
+    return [CONTRACTION.sub(lambda m: SPELLED.get(m[0]) or f"{m[0][:-2]} not", each) for each in written]
 
 
 def find_cues(text: str) -> Iterator[Cue]:

@@ -58,3 +58,7 @@ def test_rules_name_only_cues_and_escalations_that_exist():
 def test_any_text_gives_cues_in_order(words):
     numbers = [cue.sentence for cue in find_cues(" ".join(words))]
     assert numbers == sorted(numbers)
+
+
+def test_a_possessive_after_a_full_stop_starts_no_sentence():
+    assert alarms("Example Inc.'s production is down for all customers") == {"outage"}
